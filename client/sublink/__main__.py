@@ -1,0 +1,3 @@
+from sublink.cli import main
+
+main()

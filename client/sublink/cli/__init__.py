@@ -1,0 +1,30 @@
+"""The `sublink` command. Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done but for unreadable records."""
+
+import sys
+import warnings
+
+import typer
+
+from sublink_kb.errors import SublinkError, UsageError
+
+app = typer.Typer(
+    help="Find diseases and chemicals in text, and link them to a knowledge base or any subset of it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _root() -> None:
+    pass
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        app()
+    except SublinkError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

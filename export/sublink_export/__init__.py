@@ -1,0 +1,1 @@
+"""Training, and conversion from PyTorch to ONNX. The only package that imports torch."""

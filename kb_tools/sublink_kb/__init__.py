@@ -1,0 +1,1 @@
+"""Knowledge bases: readers, the on-disk store, subsets and search."""
