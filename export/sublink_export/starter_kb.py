@@ -38,7 +38,7 @@ def _mesh(wheel: ZipFile) -> Iterator[Concept]:
         above = (number.rpartition(".")[0] for number in _split(trees))
         parents = tuple(sorted({at_tree[number] for number in above if number in at_tree}))
         yield Concept(curie(identifier), name, _split(synonyms), parents=parents, tree_numbers=_split(trees))
-    for identifier, name, synonyms, headings in _table(wheel, "mesh_supp_id_label_mappings"):
+    for identifier, name, synonyms, headings, *_ in _table(wheel, "mesh_supp_id_label_mappings"):
         parents = tuple(sorted({curie(heading.lstrip("*")) for heading in _split(headings, ",")}))
         yield Concept(curie(identifier), name, _split(synonyms), parents=parents)
 
