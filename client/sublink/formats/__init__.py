@@ -1,18 +1,19 @@
 """Documents in, results out. A format is one module, and one line in a table here."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 from sublink.document import Document
 from sublink.formats import jsonl, pubtator, text
 from sublink.formats.options import Columns
-from sublink.result import Result
+from sublink.formats.writers import WRITERS, Writer, format_of, write
 from sublink_kb.errors import InputError, UsageError, did_you_mean
 from sublink_kb.files import Source, open_source
 
+__all__ = ["READERS", "WRITERS", "Writer", "format_of", "read", "write"]
+
 Reader = Callable[[Source, Columns], Iterator[Document | InputError]]
-Writer = Callable[[Iterable[Result], IO[bytes]], None]
 
 # Detection asks in this order.
 READERS: dict[str, tuple[Callable[[Source], bool], Reader]] = {
@@ -21,7 +22,6 @@ READERS: dict[str, tuple[Callable[[Source], bool], Reader]] = {
     "text": (lambda _: True, text.read),
     "lines": (lambda _: False, text.read_lines),
 }
-WRITERS: dict[str, Writer] = {"jsonl": jsonl.write, "pubtator": pubtator.write}
 
 
 def read(
