@@ -52,10 +52,12 @@ class _Replayed(io.RawIOBase):
 class Source:
     """An open input: its `name` for messages, its first bytes for detection, and the whole `stream`."""
 
-    def __init__(self, name: str, stream: io.BufferedIOBase, path: Path | None = None) -> None:
+    def __init__(
+        self, name: str, stream: io.BufferedIOBase, path: Path | None = None, *, packed: bool = False
+    ) -> None:
         self.name = name
         self.path = path  # set for an uncompressed regular file, which a reader may open again to seek in it
-        self.head = _head(stream)
+        self.head = stream.read(HEAD_BYTES) if path or packed else _head(stream)
         self.stream = io.BufferedReader(_Replayed(self.head, stream), HEAD_BYTES)
         self.encoding = _encoding(self.head)
 
@@ -100,7 +102,7 @@ def open_source(file: str | os.PathLike[str] | IO[bytes], name: str | None = Non
             source = Source(name, cast(io.BufferedIOBase, stream), path if path and path.is_file() else None)
             if source.head.startswith(_COMPRESSED):
                 inflated = stack.enter_context(xopen(source.stream, "rb", threads=0))
-                source = Source(name, cast(io.BufferedIOBase, inflated))
+                source = Source(name, cast(io.BufferedIOBase, inflated), packed=True)
             yield source
     except FileNotFoundError:
         raise InputError(f"{name}: no such file. Check the path.") from None

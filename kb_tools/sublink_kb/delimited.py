@@ -1,0 +1,106 @@
+"""The rows of CSV and TSV text."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count, islice
+
+from sublink_kb.errors import InputError
+
+TITLE_ROWS = 100  # how far down a header may stand
+Rows = Iterator[tuple[int, list[str]] | InputError]
+
+_SEPARATORS = "\t,;|"
+_ONE_COLUMN = "\x1f"  # a separator that no text holds
+_DECLARED = re.compile(r'"?sep=(.)', re.IGNORECASE)
+
+
+class _Lines:
+    """Lines that can be put back, so that an unclosed quote costs one row and not the rest of the file."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines = iter(lines)
+        self._again: deque[str] = deque()
+        self.taken: list[str] = []
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        line = self._again.popleft() if self._again else next(self._lines)
+        self.taken.append(line)
+        return line
+
+    def keep_first(self) -> None:
+        self._again.extendleft(reversed(self.taken[1:]))
+        del self.taken[1:]
+
+
+def rows_from_header(
+    name: str, text: Iterable[str], is_header: Callable[[list[str]], bool]
+) -> tuple[list[str], Rows] | None:
+    """The header and the numbered rows below it. The separator is the one that makes the widest header."""
+    csv.field_size_limit(2**31 - 1)
+    lines = _Lines(text)
+    separators = _SEPARATORS
+    for number, line in enumerate(islice(lines, TITLE_ROWS), 1):
+        if number == 1 and (declared := _DECLARED.match(line)):
+            separators = declared[1]
+            continue
+        lines.taken = [line]
+        while line.count('"') % 2 and len(lines.taken) < 10:  # a title may hold line breaks
+            if not (more := next(lines, "")):
+                break
+            line += more
+        tried = [separator for separator in separators if separator in line] or [_ONE_COLUMN]
+        splits = [(separator, _padded_cells(line, separator) or []) for separator in tried]
+        for separator, cells in sorted(splits, key=lambda split: -len(split[1])):
+            if is_header(cells):
+                separator = separator if len(cells) > 1 else _ONE_COLUMN
+                spaced = f"{separator} " in line
+                return cells, _rows(name, lines, separator, spaced, len(cells), number + 1)
+        if not any(cells for _, cells in splits):
+            lines.keep_first()
+    return None
+
+
+def _padded_cells(record: str, separator: str) -> list[str] | None:
+    """One record's cells, allowing spaces around the quotes. None where its quotes do not pair up."""
+    edge = re.escape(separator)
+    record = re.sub(rf'(^|{edge}) *("(?:[^"]|"")*+") +(?={edge}|[\r\n]*$)', r"\1\2", record)
+    try:
+        return next(csv.reader([record], delimiter=separator, skipinitialspace=True, strict=True), [])
+    except csv.Error:
+        return None
+
+
+def _rows(name: str, lines: _Lines, separator: str, spaced: bool, width: int, first: int) -> Rows:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
+    for number in count(first):
+        lines.taken.clear()
+        cells: list[str] | None
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            cells = _padded_cells("".join(lines.taken), separator)
+        if cells is None:
+            lines.keep_first()
+            cells = _unquoted_cells(lines.taken[0], separator, width)
+        elif len(cells) > width:
+            cells = _padded_cells("".join(lines.taken), separator) or cells
+        if cells is None:
+            yield InputError(
+                f'{name}, row {number}: a quote (") is not closed. Close it, and double any quote in a cell.'
+            )
+        else:
+            yield number, cells
+
+
+def _unquoted_cells(line: str, separator: str, width: int) -> list[str] | None:
+    """Take quotes as text where the row fits that way: TSV is often written with no quoting at all."""
+    cells = line.rstrip("\r\n").split(separator)
+    paired = all(cell.count('"') % 2 == 0 for cell in cells)
+    return cells if len(cells) == width and (paired or separator == "\t") else None
