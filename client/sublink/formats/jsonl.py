@@ -2,46 +2,30 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO
 
 import msgspec
 
-from sublink.document import Document, titled
-from sublink.formats.options import Columns
+from sublink.document import Document
+from sublink.formats.fields import Columns
+from sublink.formats.json_records import json_document
+from sublink.formats.lines import numbered_lines
 from sublink.result import Result
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
 
 
-def detect(source: Source) -> bool:
-    return bool(re.match(r'\s*\{\s*"', source.head_text))
-
-
-def _document(record: dict[str, Any], columns: Columns, default_id: str) -> Document:
-    text_field, title_field = columns.text or "text", columns.title or "title"
-    if text_field not in record:
-        raise ValueError(f'it has no field "{text_field}". Add one, or choose another with --text-column')
-    identifier = record.pop(columns.id or "id", None)
-    title, body = record.pop(title_field, None), record.pop(text_field, None)
-    for field, value in ((title_field, title), (text_field, body)):
-        if not isinstance(value, str | None):
-            raise ValueError(f'"{field}" is not a string. Put the text in quotes')
-    identifier = default_id if identifier is None else str(identifier)
-    return Document(identifier, *titled(title or "", body or ""), meta=record)
+def detect(source: Source, columns: Columns) -> bool:
+    """The second line counts too, or a broken first one would turn the whole file into one plain text."""
+    if re.search(r"\.(jsonl|ndjson)(\.\w{2,3})?$", source.name, re.IGNORECASE):
+        return True
+    return bool(re.match(r"""\s*+(?:\{\s*["'}]|[^\r\n]*+\s*\{\s*"[^"]*"\s*:)""", source.head_text))
 
 
 def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
-    decoder = msgspec.json.Decoder(dict[str, Any])
-    for number, line in enumerate(source.text(), 1):
-        if line.isspace():
-            continue
-        place = f"{source.name}, line {number}"
-        try:
-            yield _document(decoder.decode(line), columns, f"{source.name}:{number}")
-        except msgspec.DecodeError as error:
-            yield InputError(f'{place}: {error}. Write one object a line, such as {{"text": "..."}}.')
-        except ValueError as error:
-            yield InputError(f"{place}: {error}.")
+    for number, line in numbered_lines(source):
+        if line := line.strip():
+            yield json_document(line, columns, f"{source.name}:{number}", f"{source.name}, line {number}")
 
 
 def write(results: Iterable[Result], out: IO[bytes]) -> None:

@@ -1,18 +1,36 @@
 """Plain text: a file is one document, or each of its lines is."""
 
+import re
 from collections.abc import Iterator
 
 from sublink.document import Document, titled
-from sublink.formats.options import Columns
+from sublink.formats.fields import Columns
+from sublink.formats.limits import MAX_CHARACTERS
+from sublink.formats.lines import numbered_lines
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
+from sublink_kb.xml import root_tag
 
-MAX_CHARACTERS = 10_000_000
+_BINARY = (b"%PDF-", b"PK\3\4", b"{\\rtf", b"\x89PNG", b"\xff\xd8\xff")
+
+
+def detect(source: Source, columns: Columns) -> bool:
+    """Whatever no other reader took is text, unless it is markup, whose tags would be linked as words."""
+    if re.match(r"\s*<(\?xml|!doctype|html)", source.head_text, re.IGNORECASE):
+        raise InputError(
+            f"{source.name} is <{root_tag(source) or '?'}> markup, not PubMed, JATS or BioC XML. "
+            "Save it in one of those formats, or link it as it is with --from text."
+        )
+    return True
+
+
+def _check_is_text(source: Source) -> None:
+    if source.head.startswith(_BINARY) or source.head_text.count("\0") > max(1, len(source.head) / 300):
+        raise InputError(f"{source.name} is not text. Unpack an archive, and save a document as plain text.")
 
 
 def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
-    if source.head_text.count("\0") > len(source.head) / 100 or source.head.startswith((b"%PDF-", b"PK\3\4")):
-        raise InputError(f"{source.name} is not text. Save it as plain text, or name its format with --from.")
+    _check_is_text(source)
     text = source.text().read(MAX_CHARACTERS + 1)
     if len(text) > MAX_CHARACTERS:
         raise InputError(
@@ -23,5 +41,6 @@ def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
 
 
 def read_lines(source: Source, columns: Columns) -> Iterator[Document | InputError]:
-    for number, line in enumerate(source.text(), 1):
-        yield Document(f"{source.name}:{number}", *titled("", line.rstrip("\r\n")))
+    _check_is_text(source)
+    for number, line in numbered_lines(source):
+        yield Document(f"{source.name}:{number}", *titled("", line))

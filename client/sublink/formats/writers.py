@@ -22,6 +22,9 @@ WRITERS: dict[str, Writer] = {
     "tsv": _late("delimited", "write_tsv"),
     "csv": _late("delimited", "write_csv"),
     "pubtator": _late("pubtator"),
+    "bioc-xml": _late("bioc_xml"),
+    "bioc-json": _late("json_file", "write_bioc"),
+    "parquet": _late("parquet"),
     "terminal": _late("terminal"),
 }
 _SUFFIXES = {
@@ -31,6 +34,9 @@ _SUFFIXES = {
     ".csv": "csv",
     ".pubtator": "pubtator",
     ".pubtator.txt": "pubtator",
+    ".xml": "bioc-xml",
+    ".bioc.json": "bioc-json",
+    ".parquet": "parquet",
 }
 
 

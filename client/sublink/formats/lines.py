@@ -1,0 +1,50 @@
+"""Lines, and records made of lines, in bounded memory."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from sublink.formats.limits import MAX_RECORD, MAX_RECORD_LINES
+from sublink_kb.errors import InputError
+from sublink_kb.files import Source
+
+Line = tuple[int, str]
+
+
+def too_large(source: Source, line: int) -> InputError:
+    return InputError(
+        f"{source.name}, line {line}: a record has over {MAX_RECORD:,} characters or {MAX_RECORD_LINES:,} "
+        "lines, so reading stops here. Split or remove it."
+    )
+
+
+def numbered_lines(source: Source) -> Iterator[Line]:
+    """Each line without its end, and without the byte-order mark that joining files leaves at its start."""
+    blank = 0
+    for number, line in enumerate(iter(partial(source.text().readline, MAX_RECORD + 1), ""), 1):
+        blank = blank + 1 if line.isspace() else 0
+        if len(line) > MAX_RECORD or blank > MAX_RECORD_LINES:
+            raise too_large(source, number)
+        yield number, line.rstrip("\r\n").removeprefix("\ufeff")
+
+
+def line_records(source: Source, starts_record: Callable[[str], bool]) -> Iterator[list[Line]]:
+    """The lines that are not blank, grouped. `starts_record` is shown each of them once, in order."""
+    record: list[Line] = []
+    size, closed = 0, False
+    try:
+        for number, line in numbered_lines(source):
+            if closed := not line.strip():
+                continue
+            if starts_record(line) and record:
+                yield record
+                record, size = [], 0
+            record.append((number, line))
+            size += len(line)
+            if size > MAX_RECORD or len(record) > MAX_RECORD_LINES:
+                raise too_large(source, record[0][0])
+    except Exception:
+        if record and closed:  # the file broke off after this record, not in it
+            yield record
+        raise
+    if record:
+        yield record

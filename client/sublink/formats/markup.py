@@ -1,0 +1,58 @@
+"""The running text of PubMed and JATS elements."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element
+
+# TeX source and its kin repeat a formula that is there as MathML or as a picture.
+_UNREAD = {"tex-math", "annotation", "annotation-xml", "alt-text", "object-id"}
+_SPACED = {"break", "br", "p", "list-item", "title", "label", "disp-formula", "DispFormula", "term", "def"}
+_LAYOUT = re.compile(r"[\t\r\n][ \t\r\n]*")
+
+
+def local_name(element: "_Element") -> str:
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def _strings(element: "_Element", without: Collection[str]) -> Iterator[str]:
+    yield element.text or ""
+    for child in element:
+        name = local_name(child)
+        if name in without:
+            yield "\n"
+        elif name == "math":  # white space between MathML's tokens is only indentation
+            yield "".join(part.strip() for part in _strings(child, ()))
+        elif name in _SPACED:
+            yield from ("\n", *_strings(child, without), "\n")
+        elif name == "xref" and _is_raised(child):  # else "aspirin" and reference 12 read "aspirin12"
+            yield from ("\n", *_strings(child, without))
+        elif name and name not in _UNREAD:
+            yield from _strings(child, without)
+        yield child.tail or ""
+
+
+def _is_raised(reference: "_Element") -> bool:
+    parent = reference.getparent()
+    if parent is not None and local_name(parent) == "sup":
+        return reference.getprevious() is None
+    before = reference.getprevious()
+    text_before = before.tail if before is not None else None if parent is None else parent.text
+    return not text_before or text_before[-1].isalnum()
+
+
+def flat_text(element: "_Element | None", without: Collection[str] = ()) -> str:
+    """Inline markup gives its text (`H<sub>2</sub>O` is H2O), and a line break with its indent one space."""
+    if element is None:
+        return ""
+    text = "".join(_strings(element, without)) if len(element) else element.text or ""
+    if "\n" in text or "\t" in text or "\r" in text:
+        text = " ".join(filter(None, (part.strip(" ") for part in _LAYOUT.split(text))))
+    return text.strip()
+
+
+def year_in(date: str | None) -> int | None:
+    year = re.search(r"(?<![0-9])[12][0-9]{3}(?![0-9])", date or "")
+    return int(year[0]) if year else None

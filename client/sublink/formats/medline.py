@@ -1,0 +1,58 @@
+"""MEDLINE text, which PubMed saves as .txt or .nbib: `TI  - ...` fields, continued on indented lines."""
+
+import re
+from collections.abc import Iterator
+
+from sublink.document import Document, join_passages
+from sublink.formats.fields import Columns
+from sublink.formats.lines import Line, line_records
+from sublink.formats.markup import year_in
+from sublink_kb.errors import InputError
+from sublink_kb.files import Source
+
+_FIELD = re.compile(r"(?=[A-Z ]{4}-)([A-Z]{2,4}) *-(.*)", re.DOTALL)
+_ONCE = (
+    "PMID-",
+    "PMC -",
+    "TI  -",
+)  # PubMed opens a record with PMID and PMC with PMC: a repeat marks the next
+
+
+def detect(source: Source, columns: Columns) -> bool:
+    return bool(re.match(r"\s*(PMID- *\d+|PMC - *PMC\d+)\s*[\r\n]", source.head_text))
+
+
+def _document(record: list[Line], file: str) -> Document | InputError:
+    fields: list[tuple[str, list[str]]] = []
+    for number, line in record:
+        if field := _FIELD.match(line):
+            fields.append((field[1], [field[2]]))
+        elif fields and line[0].isspace():
+            fields[-1][1].append(line)
+        else:
+            return InputError(
+                f'{file}, line {number}: expected a field such as "AB  - ...". Indent a continued line.'
+            )
+    values = [(tag, " ".join(map(str.strip, lines)).strip()) for tag, lines in fields]
+    first = dict(reversed(values))
+    dois = (value.removesuffix("[doi]").strip() for _, value in values if value.endswith("[doi]"))
+    title = first.get("TI") or first.get("TT") or first.get("BTI", "")
+    abstract = " ".join(value for tag, value in values if tag == "AB" and value)
+    return Document(
+        first.get("PMID") or first.get("PMC") or f"{file}:{record[0][0]}",
+        *join_passages([("title", title), ("abstract", abstract)]),
+        {"year": year_in(first.get("DP")), "doi": next(dois, None)},
+    )
+
+
+def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
+    seen: set[str] = set()
+
+    def starts_record(line: str) -> bool:
+        if repeated := line[:5] in seen:
+            seen.clear()
+        if line.startswith(_ONCE):
+            seen.add(line[:5])
+        return repeated
+
+    return (_document(record, source.name) for record in line_records(source, starts_record))
