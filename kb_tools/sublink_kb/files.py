@@ -4,6 +4,7 @@ import codecs
 import io
 import lzma
 import os
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -95,7 +96,7 @@ def _encoding(head: bytes) -> str:
 def open_source(file: str | os.PathLike[str] | IO[bytes], name: str | None = None) -> Iterator[Source]:
     """Open a path or a binary stream, decompressing by content. Failures to read it become `InputError`."""
     path = Path(file) if isinstance(file, str | os.PathLike) else None
-    name = name or str(path or getattr(file, "name", "input"))
+    name = name or (str(path) if path else str(getattr(file, "name", "input")))
     try:
         with ExitStack() as stack:
             stream = stack.enter_context(path.open("rb")) if path else file
@@ -110,5 +111,5 @@ def open_source(file: str | os.PathLike[str] | IO[bytes], name: str | None = Non
         raise InputError(f"{name} is a folder. Name a file in it.") from None
     except PermissionError:
         raise InputError(f"{name}: you may not read this file. Check its permissions.") from None
-    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"{name} is damaged or cut short ({error}). Download or copy it again.") from None

@@ -1,6 +1,6 @@
 """What MeSH's trees say about a concept's type."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -34,10 +34,23 @@ def tree_types(tree_numbers: Iterable[str]) -> tuple[str, ...]:
 
 def with_types(records: Iterable[Concept]) -> list[Concept]:
     """Type descriptors by their trees, and supplementary records by the headings that they map to."""
-    records = list(records)
-    own = {record.id: tree_types(record.tree_numbers) for record in records}
+    return list(iter_with_types(records))
 
-    def types(record: Concept) -> tuple[str, ...]:
-        return own[record.id] or tuple(sorted({t for parent in record.parents for t in own.get(parent, ())}))
 
-    return [msgspec.structs.replace(record, types=types(record)) for record in records]
+def iter_with_types(records: Iterable[Concept]) -> Iterator[Concept]:
+    """The same as a stream, in the same order. A record keeps its own types where the trees give none."""
+    own: dict[str, tuple[str, ...]] = {}
+
+    def typed(record: Concept) -> Concept:
+        types = own.get(record.id) or sorted({t for parent in record.parents for t in own.get(parent, ())})
+        return msgspec.structs.replace(record, types=tuple(types) or record.types)
+
+    held: list[Concept] = []  # from the first record on whose headings may be yet to come
+    for record in records:
+        if record.tree_numbers:
+            own[record.id] = tree_types(record.tree_numbers)
+        if held or not (record.tree_numbers or all(parent in own for parent in record.parents)):
+            held.append(record)
+        else:
+            yield typed(record)
+    yield from map(typed, held)

@@ -1,0 +1,111 @@
+"""JSON Lines, or one JSON array, with an object for each concept."""
+
+import io
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+
+import msgspec
+
+from sublink_kb.concept import Concept, curie
+from sublink_kb.errors import InputError
+from sublink_kb.files import HEAD_BYTES, Source
+from sublink_kb.mesh import iter_with_types
+from sublink_kb.readers.fields import ConceptMaker, Value, check_chosen_columns, find_columns
+from sublink_kb.readers.inputs import InputFile
+from sublink_kb.readers.options import Columns, ReadOptions
+
+_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_BARE_ID = re.compile(r'"id"\s*:\s*"([^"]*)"', re.IGNORECASE)
+_TREE_KEY = re.compile(r'"tree.?numbers?"\s*:', re.IGNORECASE)
+_DECODER, _ENCODER = msgspec.json.Decoder(Concept), msgspec.json.Encoder()
+
+
+def detects(source: Source, options: ReadOptions) -> bool:
+    return _START.match(source.head_text) is not None
+
+
+def read(files: Sequence[InputFile], options: ReadOptions) -> Iterator[Concept]:
+    for file in files:
+        with file.open() as source:
+            first = _BARE_ID.search(source.head_text)
+            bare_mesh_id = first is not None and curie(first[1]) != first[1] and not options.id_prefix
+            mesh = bare_mesh_id and _TREE_KEY.search(source.head_text) is not None
+            concepts = _concepts(source, options, mesh)
+            yield from iter_with_types(concepts) if mesh else concepts
+
+
+def _concepts(source: Source, options: ReadOptions, mesh: bool) -> Iterator[Concept]:
+    maker = ConceptMaker(source.name, options, mesh=mesh)
+    keys_seen: dict[str, None] = {}
+
+    @cache
+    def columns(keys: tuple[str, ...]) -> dict[str, list[str]]:
+        keys_seen.update(dict.fromkeys(keys))
+        return find_columns(keys, options)
+
+    def concept(place: str, record: object) -> Concept:
+        if not isinstance(record, dict):
+            raise InputError(f'{source.name}, {place}: not a JSON object. Write {{"id": ..., "name": ...}}.')
+        found = columns(tuple(record))
+        values = {
+            k: _value(record[k], f'{source.name}, {place}: "{k}"') for keys in found.values() for k in keys
+        }
+        return maker.make(place, values, found)
+
+    text = source.text()
+    if source.head_text.lstrip().startswith("["):
+        records = _parse(text.read(), source.name, 1)
+        assert isinstance(records, list)
+        yield from (concept(f"entry {number}", record) for number, record in enumerate(records, 1))
+    as_written = not (mesh or options.id_prefix) and options.columns == Columns()
+    number = 0
+    while chunk := text.read(HEAD_BYTES) + text.readline():
+        if as_written and (own := _own_records(chunk)):
+            number += len(own)
+            yield from own
+            continue
+        for line in io.StringIO(chunk, newline=""):
+            number += 1
+            if line := line.strip().lstrip("\ufeff"):
+                yield concept(f"line {number}", _parse(line, source.name, number))
+    if keys_seen:
+        check_chosen_columns(source.name, list(keys_seen), options)
+    maker.warn_of_commas()
+
+
+def _own_records(chunk: str) -> list[Concept] | None:
+    """Lines that sublink itself wrote need no tidying. They are those that encode back to the same bytes."""
+    written = chunk.encode()
+    with suppress(msgspec.MsgspecError):
+        concepts = _DECODER.decode_lines(written)
+        if _ENCODER.encode_lines(concepts) == written and all(":" in c.id and c.name for c in concepts):
+            return concepts
+    return None
+
+
+def _parse(text: str, file: str, line: int) -> object:
+    try:
+        return json.loads(text, strict=False)  # unlike msgspec, it takes the NaN that pandas leaves
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{file}, line {line + error.lineno - 1}: not valid JSON ({error.msg}, column {error.colno}). "
+            "Each line must be one whole object."
+        ) from None
+
+
+def _value(value: object, where: str) -> Value:
+    return [_text(item, where) for item in value] if isinstance(value, list) else _text(value, where)
+
+
+def _text(value: object, where: str) -> str:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()  # a lone surrogate
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, dict | list):
+        raise InputError(f"{where} is nested. Make it text or a list of texts, or choose other columns.")
+    return str(value).removesuffix(".0")
