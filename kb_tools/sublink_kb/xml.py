@@ -48,7 +48,8 @@ def iter_elements(source: Source, tags: Collection[str]) -> Iterator["_Element"]
             parser.feed(chunk) if chunk else parser.close()
         except etree.XMLSyntaxError as error:
             failure = error.lineno, error.msg
-        for _, element in parser.read_events():  # what was whole before a failure still counts
+        # What was whole before a failure still counts. Closing, though, also "ends" what was cut short.
+        for _, element in parser.read_events() if chunk or not failure else ():
             yield element
             if next(element.iterancestors(*wanted), None) is None:
                 _free(element)

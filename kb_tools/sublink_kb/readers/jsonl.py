@@ -18,7 +18,7 @@ from sublink_kb.readers.fields import ConceptMaker, Value, check_chosen_columns,
 from sublink_kb.readers.inputs import InputFile
 from sublink_kb.readers.options import Columns, ReadOptions
 
-_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_START = re.compile(r'(?:\s*(?:#|//|```)[^\r\n]*+)*\s*(\[\s*)?\{\s*"')
 _BARE_ID = re.compile(r'"id"\s*:\s*"([^"]*)"', re.IGNORECASE)
 _TREE_KEY = re.compile(r'"tree.?numbers?"\s*:', re.IGNORECASE)
 _DECODER, _ENCODER = msgspec.json.Decoder(Concept), msgspec.json.Encoder()
@@ -70,7 +70,7 @@ def _concepts(source: Source, options: ReadOptions, mesh: bool) -> Iterator[Conc
             continue
         for line in io.StringIO(chunk, newline=""):
             number += 1
-            if line := line.strip().lstrip("\ufeff"):
+            if (line := line.strip().lstrip("\ufeff")) and not line.startswith(("#", "//", "```")):
                 yield concept(f"line {number}", _parse(line, source.name, number))
     if keys_seen:
         check_chosen_columns(source.name, list(keys_seen), options)
@@ -89,7 +89,11 @@ def _own_records(chunk: str) -> list[Concept] | None:
 
 def _parse(text: str, file: str, line: int) -> object:
     try:
-        return json.loads(text, strict=False)  # unlike msgspec, it takes the NaN that pandas leaves
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        pass
+    try:
+        return json.loads(text, strict=False)  # slower, but takes the NaN that pandas leaves
     except json.JSONDecodeError as error:
         raise InputError(
             f"{file}, line {line + error.lineno - 1}: not valid JSON ({error.msg}, column {error.colno}). "

@@ -1,8 +1,10 @@
 """Choosing names by language, in the codes of UMLS (`ENG`) or of SNOMED CT (`en`)."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from sublink_kb.errors import InputError, did_you_mean, first_few, warn
+from sublink_kb.keys import fold
 
 _UMLS_CODES = {
     "AR": "ARA", "CS": "CZE", "DA": "DAN", "DE": "GER", "EL": "GRE", "EN": "ENG", "ES": "SPA", "ET": "EST",
@@ -12,8 +14,9 @@ _UMLS_CODES = {
 }  # fmt: skip
 
 
+@cache
 def language_code(code: str) -> str:
-    code = code.upper().partition("-")[0]
+    code = fold(code).upper().partition(" ")[0]
     return _UMLS_CODES.get(code, code)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from importlib.resources import files
 
+from sublink_kb.keys import fold
+
 # UMLS's groups "Disorders" and "Chemicals & Drugs" (T103 is itself named Chemical), SNOMED CT's semantic
 # tags, and the words that people put in a spreadsheet.
 _DISEASES = {
@@ -39,6 +41,6 @@ def with_implied_types(types: tuple[str, ...]) -> tuple[str, ...]:
         implied += _LINEAGE.get(own, [own.title() if own.lower() in ("disease", "chemical") else own])
     # What a TUI brings along says nothing more: UMLS's "Finding" and "Substance" are wider than SNOMED CT's.
     named = {name for own in types for name in _LINEAGE.get(own, ())[1:]}
-    telling = {own.lower() for own in types if own not in named}
+    telling = {fold(own) for own in types if own not in named}
     implied += [name for name, kinds in (("Disease", _DISEASES), ("Chemical", _CHEMICALS)) if kinds & telling]
     return tuple(dict.fromkeys(implied))

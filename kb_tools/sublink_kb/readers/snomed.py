@@ -10,10 +10,11 @@ from sublink_kb.errors import InputError, first_few
 from sublink_kb.files import Source
 from sublink_kb.readers.inputs import InputFile
 from sublink_kb.readers.languages import language_code, report_absent, wanted_languages
-from sublink_kb.readers.names import distinct
+from sublink_kb.readers.names import distinct, tidy
 from sublink_kb.readers.options import ReadOptions
 from sublink_kb.readers.retired import retired_ids
 from sublink_kb.readers.semantic_types import with_implied_types
+from sublink_kb.tables import column_key
 
 _FULL_NAME, _SYNONYM = "900000000000003001", "900000000000013009"
 _IS_A = "116680003"
@@ -64,7 +65,8 @@ def read(files: Sequence[InputFile], options: ReadOptions) -> Iterator[Concept]:
 
 
 def _header(source: Source) -> list[str]:
-    return re.split(r"[\r\n]", source.head_text.lstrip(), maxsplit=1)[0].strip().lower().split("\t")
+    line = re.split(r"[\r\n]", source.head_text.lstrip(), maxsplit=1)[0]
+    return [column_key(title) for title in line.strip().split("\t")]
 
 
 def _without_repeats(files: Sequence[InputFile]) -> list[InputFile]:
@@ -103,7 +105,7 @@ def _rows(source: Source, width: int) -> Iterator[list[str]]:
         row = line.strip().split("\t")
         if len(row) == width and row[2] in ("0", "1") and row[0].replace("-", "").isalnum():
             yield row
-        elif row[0].lower() not in ("", "id"):
+        elif row[0].strip().lower() not in ("", "id"):
             raise InputError(
                 f"{source.name}, line {number}: not an RF2 row of {width} tab-separated fields, an id first. "
                 "Copy the file again, and do not save it from a spreadsheet."
@@ -126,7 +128,7 @@ def _names_and_tags(
     names, tags = [], []
     for _, code, kind, term in rows:
         language = language_code(code)
-        if kind == _FULL_NAME and (tag := _TAG.search(term)):
+        if kind == _FULL_NAME and (tag := _TAG.search(term := tidy(term))):
             term = term[: tag.start()]
             tags.append((language != "ENG", tag[1]))
         if not languages or language in languages:

@@ -1,5 +1,6 @@
 """A vocabulary in a spreadsheet: CSV, TSV or xlsx."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -11,6 +12,8 @@ from sublink_kb.readers.fields import ConceptMaker, check_chosen_columns, column
 from sublink_kb.readers.inputs import InputFile
 from sublink_kb.readers.options import ReadOptions
 from sublink_kb.tables import Table, looks_like_table, read_table
+
+_COMMENT = re.compile(r"#(?!\S)|```")
 
 
 def detects(source: Source, options: ReadOptions) -> bool:
@@ -40,6 +43,6 @@ def _concepts(table: Table, columns: dict[str, list[str]], maker: ConceptMaker) 
         if isinstance(row, InputError):
             raise row
         number, cells = row
-        if not (cells[0].partition(" ")[0] == "#" and not any(cells[1:])):  # a comment
+        if not (_COMMENT.match(cells[0]) and not any(cells[1:])):
             yield maker.make(f"row {number}", dict(zip(table.header, cells, strict=True)), columns)
     maker.warn_of_commas()
