@@ -35,6 +35,12 @@ class Result(msgspec.Struct, frozen=True):
     linker: str
     mentions: list[Mention]
 
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the text with its mentions highlighted."""
+        from sublink.formats.report import notebook_view
+
+        return notebook_view(self)
+
 
 MENTION_COLUMNS = ("id", *Mention.__struct_fields__, "section")
 

@@ -25,6 +25,7 @@ WRITERS: dict[str, Writer] = {
     "bioc-xml": _late("bioc_xml"),
     "bioc-json": _late("json_file", "write_bioc"),
     "parquet": _late("parquet"),
+    "html": _late("report"),
     "terminal": _late("terminal"),
 }
 _SUFFIXES = {
@@ -37,6 +38,8 @@ _SUFFIXES = {
     ".xml": "bioc-xml",
     ".bioc.json": "bioc-json",
     ".parquet": "parquet",
+    ".html": "html",
+    ".htm": "html",
 }
 
 

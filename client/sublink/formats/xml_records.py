@@ -3,10 +3,11 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from html.entities import html5
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from sublink.document import Document
@@ -20,10 +21,10 @@ if TYPE_CHECKING:
     from lxml.etree import _Element
 
 _ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf|us-ascii)([\w.-]+)""", re.IGNORECASE)
-_OPAQUE = {b"<!--": b"-->", b"<![CDATA[": b"]]>"}
+_CLOSERS = {b"<!--": b"-->", b"<![CDATA[": b"]]>"}
 _ENTITY = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w{2,32};)", re.DOTALL)
 _PREFIX = re.compile(rb"[<\s](?!xml)([A-Za-z][\w-]{0,30}):[A-Za-z]")
-_LONGEST_TAG = 512
+_LONGEST_TAG, _LONGEST_COMMENT = 4100, 1 << 20
 
 
 def _utf8_chunks(source: Source) -> Iterator[bytes]:
@@ -41,9 +42,9 @@ def _utf8_chunks(source: Source) -> Iterator[bytes]:
 def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[int, str, bytes]]:
     """The first line, tag and bytes of each record. One that lacks its end tag runs up to the next record."""
     names = "|".join(map(re.escape, {*tags, root})).encode()
-    marks = re.compile(rb"<(?:(/?)(" + names + rb")(?=[\s/>])[^<>]{0,4096}+(?:>|(?=<))|!--|!\[CDATA\[)")
+    marks = re.compile(rb"<(?:(/?)(" + names + rb")(?=[\s/>])[^<>]{0,4000}+(?:>|(?=[^>]))|!--|!\[CDATA\[)")
     buffer, line = bytearray(), 1  # `line` is the line of buffer[0], where an open record starts
-    tag, scanned, closer, ended = "", 0, b"", False
+    tag, scanned, ended, closers = "", 0, False, dict(_CLOSERS)
 
     def take(length: int) -> tuple[int, str, bytes]:
         nonlocal line, scanned
@@ -52,19 +53,19 @@ def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[
         line, scanned = line + piece[2].count(b"\n"), scanned - length
         return piece
 
-    for chunk in _utf8_chunks(source):
+    for chunk in chain(_utf8_chunks(source), [b""]):
         buffer += chunk
-        while True:
-            if closer:  # in a comment or CDATA
-                if (found := buffer.find(closer, scanned)) < 0:
-                    scanned = max(scanned, len(buffer) - len(closer))
-                    break
-                scanned, closer = found + len(closer), b""
-            if not (mark := marks.search(buffer, scanned)):
-                scanned = max(scanned, len(buffer) - 4096 - _LONGEST_TAG)
-                break
+        while mark := marks.search(buffer, scanned):
             start, scanned, text = mark.start(), mark.end(), bytes(mark[0])
-            if closer := _OPAQUE.get(text, b""):
+            if text in closers:  # tags do not count in a comment or CDATA
+                if (found := buffer.find(closers[text], scanned)) >= 0:
+                    scanned = found
+                elif chunk and len(buffer) - start < _LONGEST_COMMENT:
+                    scanned = start
+                    break
+                else:
+                    del closers[text]  # never closed, which the parser will report for this record alone
+            if mark[2] is None:
                 continue
             name, opens, closes = mark[2].decode(), not mark[1], bool(mark[1]) or text.endswith(b"/>")
             if opens or name not in tags:
@@ -77,12 +78,13 @@ def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[
                 yield take(scanned)
                 tag = ""
             ended = closes and name == root
+        else:
+            scanned = max(scanned, len(buffer) - _LONGEST_TAG)
         if len(buffer) > MAX_RECORD:
             raise too_large(source, line)
     if tag or not ended:
         raise InputError(
-            f"{source.name}, line {line}: the XML is cut short, or a comment is not closed. "
-            "Download or copy the file again."
+            f"{source.name}, line {line}: the XML is cut short. Download or copy the file again."
         )
 
 
@@ -105,20 +107,22 @@ def xml_records(
     source: Source, tags: Collection[str], documents: Callable[["_Element", str], list[Document]]
 ) -> Iterator[Document | InputError]:
     """`documents` gets each record and a default id, and raises ValueError for one that makes no sense."""
+    from lxml import etree
 
-    def parse(record: bytes, tag: str, default_id: str) -> list[Document]:
-        elements = iter_elements(Source("", io.BytesIO(record)), [tag])
-        return [document for element in elements for document in documents(element, default_id)]
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, collect_ids=False)
+
+    def parse(record: bytes, tag: str) -> Iterable["_Element"]:
+        try:  # twice as fast as streaming, and nearly every record is plain UTF-8 that stands on its own
+            return [etree.fromstring(record, parser)]
+        except etree.XMLSyntaxError:
+            return iter_elements(Source("", io.BytesIO(_standalone(record))), [tag])
 
     if (root := root_tag(source)) is None:
         raise InputError(f"{source.name} is not XML. Check the file, or leave out --from.")
     for number, (line, tag, record) in enumerate(_pieces(source, tags, root), 1):
-        default_id = f"{source.name}:{number}"
         try:
-            try:
-                yield from parse(record, tag, default_id)
-            except InputError:
-                yield from parse(_standalone(record), tag, default_id)
+            default_id = f"{source.name}:{number}"
+            yield from [found for element in parse(record, tag) for found in documents(element, default_id)]
         except InputError as error:
             yield InputError(f"{source.name}, record {number}{_shifted(str(error), line - 1)}")
         except ValueError as error:
