@@ -1,10 +1,8 @@
 """Whole-file JSON, one record at a time: BioC collections, arrays of records, and indented objects."""
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import IO
+from typing import IO, Literal
 
 import msgspec
 
@@ -13,16 +11,18 @@ from sublink.formats import bioc
 from sublink.formats.fields import Columns
 from sublink.formats.json_records import json_document
 from sublink.formats.limits import MAX_DEPTH, MAX_RECORD
-from sublink.formats.lines import too_large
+from sublink.formats.lines import too_large, utf8_chunks
 from sublink.result import Result
 from sublink_kb.errors import InputError
-from sublink_kb.files import HEAD_BYTES, Source
+from sublink_kb.files import Source
 
-_STRING_BODY = re.compile(r'(?:[^"\\\n]++|\\.)*+', re.DOTALL)
-_MARK = re.compile(r'["{}[\]]')
-_COLLECTIONS = ("documents", "PubTator3")  # the keys under which BioC lists its documents
+_STRING_REST = re.compile(rb'(?:[^"\\\n]++|\\.)*+(["\n])?', re.DOTALL)  # a line end closes a stray quote
+_MARK = re.compile(rb'["{}[\]]')
+_NOT_BETWEEN_RECORDS = re.compile(rb"[^\s,\xef\xbb\xbf]")
+_LIST_OF_DOCUMENTS = re.compile(rb'"(?:documents|PubTator3)"\s*:\s*\[\Z')
 _COLLECTION = re.compile(r'"(?:documents|PubTator3)"\s*:\s*\[\s*(?:\]\s*\}\s*\Z|\{.*"passages")', re.DOTALL)
 _OPENING = re.compile(r"\s*+(?:\[\s*(?:\{|\]\s*\Z)|\{[^\S\r\n]*[\r\n]\s*\")")
+_LONGEST_HEADER = 1 << 16
 
 
 def detect(source: Source, columns: Columns) -> bool:
@@ -33,58 +33,58 @@ def detect(source: Source, columns: Columns) -> bool:
     return bool(re.match(r'\s*\{\s*"', head) and _COLLECTION.search(before_text))
 
 
+def _opens_collection(start: bytearray) -> bool:
+    """Whether the start of an object, up to a bracket, shows that it only wraps the documents."""
+    return bool(_LIST_OF_DOCUMENTS.search(start[-100:])) and b'"text"' not in start
+
+
 def _objects(source: Source) -> Iterator[tuple[int, str]]:
     """The first line and text of each object that is outermost, or in an outermost array or a collection."""
-    errors = "windows-1252" if source.encoding == "utf-8-sig" else "replace"
-    chunks = codecs.iterdecode(iter(partial(source.stream.read1, HEAD_BYTES), b""), source.encoding, errors)
-    stack: list[str] = []  # "list" holds records, "record" is one, and "other" is the rest
-    buffer, line, scanned = "", 1, 0
-    kept = 0  # where the open record, or the gap after the last one, starts; `line` is its line
-    quote, key = -1, ""  # where the open string starts, and the last whole one
-    for chunk in chunks:
-        buffer, scanned, quote, kept = buffer[kept:] + chunk, scanned - kept, max(quote - kept, -1), 0
-        while True:
-            if quote >= 0:
-                body = _STRING_BODY.match(buffer, scanned)
-                scanned = body.end() if body else scanned
-                if buffer[scanned : scanned + 1] in ("", "\\"):
+    stack: list[Literal["list", "record", "collection", "other"]] = []  # a "list" holds records
+    buffer, line = bytearray(), 1  # `line` is the line of buffer[0], where an open record starts
+    scanned, in_string = 0, False
+
+    def drop(length: int) -> None:
+        nonlocal line, scanned
+        line, scanned = line + buffer.count(b"\n", 0, length), scanned - length
+        del buffer[:length]
+
+    for chunk in utf8_chunks(source, source.encoding):
+        buffer += chunk
+        while found := (_STRING_REST if in_string else _MARK).search(buffer, scanned):
+            scanned = found.end()
+            if in_string:
+                if in_string := found[1] is None:
                     break
-                key, quote, scanned = buffer[quote + 1 : min(scanned, quote + 20)], -1, scanned + 1
-            if not (mark := _MARK.search(buffer, scanned)):
-                scanned = len(buffer)
-                break
-            scanned, inside = mark.end(), stack[-1] if stack else "list"
-            if inside == "list":  # only commas and space belong between records
-                gap = buffer[kept : mark.start()]
-                if stray := re.search(r"[^\s,\ufeff]", gap):
-                    raise _broken(source, line + gap.count("\n", 0, stray.start()))
-                line, kept = line + gap.count("\n"), mark.start()
-            if mark[0] == '"':
-                quote = mark.start()
-            elif mark[0] == "{":
+                continue
+            mark, inside = bytes(found[0]), stack[-1] if stack else "list"
+            if inside == "list":
+                if _NOT_BETWEEN_RECORDS.search(buffer, 0, scanned - 1) or mark == b'"':
+                    raise _broken(source, line)
+                drop(scanned - 1)
+            if in_string := mark == b'"':
+                continue
+            if mark == b"{":
                 stack.append("record" if inside == "list" else "other")
-            elif mark[0] == "[":
-                if (
-                    inside == "record"
-                    and key in _COLLECTIONS
-                    and len(stack) <= 2
-                    and '"text"' not in buffer[kept:scanned]
-                ):
+            elif mark == b"[":
+                if inside == "record" and scanned < _LONGEST_HEADER and _opens_collection(buffer[:scanned]):
                     stack[-1], inside = "collection", "list"
                 stack.append("list" if inside == "list" else "other")
             elif not stack:
                 raise _broken(source, line)
-            elif (inside := stack.pop()) == "record":
-                yield line, buffer[kept:scanned]
-            if mark[0] != '"' and inside != "other" and (not stack or stack[-1] in ("list", "collection")):
-                line, kept = line + buffer.count("\n", kept, scanned), scanned
+            elif stack.pop() == "record":
+                yield line, buffer[:scanned].decode(errors="windows-1252")
+            if not stack or stack[-1] == "list":
+                drop(scanned)
             if len(stack) > 2 * MAX_DEPTH:
                 raise InputError(
-                    f"{source.name}, line {line}: nested over {MAX_DEPTH} levels deep. Flatten it."
+                    f"{source.name}, line {line}: it is over {MAX_DEPTH} levels deep. Flatten it."
                 )
-        if len(buffer) - kept > MAX_RECORD:
+        else:
+            scanned = len(buffer)
+        if len(buffer) > MAX_RECORD:
             raise too_large(source, line)
-    if stack or buffer[kept:].strip():
+    if stack or _NOT_BETWEEN_RECORDS.search(buffer):
         raise _broken(source, line)
 
 

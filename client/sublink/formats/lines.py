@@ -1,11 +1,12 @@
-"""Lines, and records made of lines, in bounded memory."""
+"""Chunks, lines, and records made of lines, in bounded memory."""
 
+import codecs
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from sublink.formats.limits import MAX_RECORD, MAX_RECORD_LINES
 from sublink_kb.errors import InputError
-from sublink_kb.files import Source
+from sublink_kb.files import HEAD_BYTES, Source
 
 Line = tuple[int, str]
 
@@ -15,6 +16,14 @@ def too_large(source: Source, line: int) -> InputError:
         f"{source.name}, line {line}: a record has over {MAX_RECORD:,} characters or {MAX_RECORD_LINES:,} "
         "lines, so reading stops here. Split or remove it."
     )
+
+
+def utf8_chunks(source: Source, encoding: str) -> Iterator[bytes]:
+    """Bytes in which ASCII marks can be searched for. UTF-8 passes through unchecked."""
+    chunks = iter(partial(source.stream.read1, HEAD_BYTES), b"")
+    if encoding == "utf-8-sig":
+        return chunks
+    return (text.encode(errors="replace") for text in codecs.iterdecode(chunks, encoding, "replace"))
 
 
 def numbered_lines(source: Source) -> Iterator[Line]:

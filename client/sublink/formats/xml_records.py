@@ -1,20 +1,18 @@
 """XML files cut into their records before they are parsed, so that a broken one costs only itself."""
 
-import codecs
 import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from html.entities import html5
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from sublink.document import Document
 from sublink.formats.limits import MAX_RECORD
-from sublink.formats.lines import too_large
+from sublink.formats.lines import too_large, utf8_chunks
 from sublink_kb.errors import InputError
-from sublink_kb.files import HEAD_BYTES, Source
+from sublink_kb.files import Source
 from sublink_kb.xml import iter_elements, root_tag
 
 if TYPE_CHECKING:
@@ -27,16 +25,12 @@ _PREFIX = re.compile(rb"[<\s](?!xml)([A-Za-z][\w-]{0,30}):[A-Za-z]")
 _LONGEST_TAG, _LONGEST_COMMENT = 4100, 1 << 20
 
 
-def _utf8_chunks(source: Source) -> Iterator[bytes]:
-    encoding, errors = source.encoding, "replace"
-    if encoding == "utf-8-sig" and (declared := _ENCODING.match(source.head)):
+def _encoding(source: Source) -> str:
+    if declared := _ENCODING.match(source.head):
         with suppress(LookupError, UnicodeError):
-            b"<".decode(declared[1].decode(), errors)  # only a codec that makes text will do
-            encoding = declared[1].decode()
-    chunks = iter(partial(source.stream.read1, HEAD_BYTES), b"")
-    if encoding == "utf-8-sig":
-        return chunks
-    return (text.encode(errors=errors) for text in codecs.iterdecode(chunks, encoding, errors))
+            b"<".decode(declared[1].decode(), "replace")  # only a codec that makes text will do
+            return declared[1].decode()
+    return source.encoding
 
 
 def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[int, str, bytes]]:
@@ -53,7 +47,7 @@ def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[
         line, scanned = line + piece[2].count(b"\n"), scanned - length
         return piece
 
-    for chunk in chain(_utf8_chunks(source), [b""]):
+    for chunk in chain(utf8_chunks(source, _encoding(source)), [b""]):
         buffer += chunk
         while mark := marks.search(buffer, scanned):
             start, scanned, text = mark.start(), mark.end(), bytes(mark[0])
