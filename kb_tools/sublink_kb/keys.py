@@ -26,3 +26,20 @@ def fold(name: str) -> str:
     if "'" in name:
         name = _POSSESSIVE.sub("", name)
     return " ".join(_WORD.findall(name))
+
+
+_BRITISH = re.compile(r"(?<=.)ae(?=[a-z])|oe(?=[a-z]{2})|(?<=[a-z]{3})our|sulph")
+_AMERICAN = {"ae": "e", "oe": "e", "our": "or", "sulph": "sulf"}
+_PLURAL = re.compile(r"(?<=[a-z]{2})(?:ies|(?<=[a-z]{2}[^isu\W\d])s|(?<=ss|sh|.x)es)\b")
+_LOOSE_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # "1 2" must not become "12"
+
+
+def loosen(folded: str) -> str:
+    """A folded name in the singular, spelled the American way, without spaces: the key of exact look-up."""
+    folded = _PLURAL.sub(lambda match: "y" if match[0] == "ies" else "", folded)
+    folded = _BRITISH.sub(lambda match: _AMERICAN[match[0]], folded)
+    return _LOOSE_SPACE.sub("", folded)
+
+
+def name_key(name: str) -> str:
+    return loosen(fold(name))

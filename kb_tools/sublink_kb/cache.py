@@ -1,0 +1,72 @@
+"""The user's cache, and writing files and folders so that they appear whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from sublink_kb.errors import SublinkError
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SUBLINK_CACHE") or user_cache_path("sublink", appauthor=False))
+
+
+def _beside(target: Path, suffix: str) -> Path:
+    return target.with_name(f".{target.name}.{suffix}")
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(target: Path) -> Iterator[None]:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(_beside(target, "lock")):
+            yield
+    except OSError as error:
+        fix = "set SUBLINK_CACHE to" if target.is_relative_to(cache_folder().absolute()) else "choose"
+        raise SublinkError(
+            f"cannot write {target}: {error.strerror or error}. Make room, or {fix} a folder that you may write to."
+        ) from error
+
+
+def _publish(target: Path, make: Callable[[Path], object]) -> None:
+    draft, old = _beside(target, "draft"), _beside(target, "old")
+    if old.exists() and not target.exists():  # killed between the two renames below
+        old.rename(target)
+    for leftover in (draft, old):  # under the lock, these can only be a dead process's
+        _remove(leftover)
+    try:
+        make(draft)
+        if target.is_dir():
+            target.rename(old)
+        draft.replace(target)
+    finally:
+        _remove(draft)
+    _remove(old)
+
+
+def publish(target: Path, make: Callable[[Path], object]) -> None:
+    """Have `make` write a file or folder under another name, then put it in the place of `target`."""
+    target = Path(os.path.abspath(target))  # noqa: PTH100 (resolve() would follow a link)
+    with _locked(target):
+        _publish(target, make)
+
+
+def make_once(target: Path, make: Callable[[Path], object]) -> Path:
+    """Publish `target` unless it exists. Of several processes, one makes it while the others wait."""
+    if not target.exists():
+        with _locked(target.absolute()):
+            if not target.exists():
+                _publish(target, make)
+    return target

@@ -1,0 +1,82 @@
+"""Writing concepts as a compiled KB."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from sublink_kb.columns import Labels, Lists, Lookup, Strings, save
+from sublink_kb.concept import Concept
+from sublink_kb.errors import InputError
+from sublink_kb.keys import name_key
+from sublink_kb.store import FORMAT, MANIFEST, KBManifest
+
+_LABELS = ("types", "sources", "tree_numbers", "actions", "alt_ids")
+
+
+def _merged(concepts: Iterable[Concept]) -> list[Concept]:
+    """One concept for each id, in the order of the ids, so that the order of a file changes nothing."""
+    by_id: dict[str, Concept] = {}
+    for concept in concepts:
+        if first := by_id.get(concept.id):
+            fields = {
+                f: tuple(dict.fromkeys(getattr(first, f) + getattr(concept, f)))
+                for f in (*_LABELS, "parents")
+            }
+            concept = msgspec.structs.replace(first, synonyms=first.synonyms + concept.names, **fields)
+        by_id[concept.id] = concept
+    return [by_id[identifier] for identifier in sorted(by_id)]
+
+
+def _spellings(concepts: list[Concept]) -> Iterator[tuple[str, int]]:
+    """Every way to write an id. A current id hides an obsolete one, and a whole id a bare one."""
+    taken: set[str] = set()
+    for tier in (
+        lambda c: (c.id,),
+        lambda c: c.alt_ids,
+        lambda c: (c.id.partition(":")[2],),
+        lambda c: (alt.partition(":")[2] for alt in c.alt_ids),
+    ):
+        found = [
+            (key, row) for row, c in enumerate(concepts) for key in set(tier(c)) if key and key not in taken
+        ]
+        taken.update(key for key, _ in found)
+        yield from found
+
+
+def _write_names(folder: Path, concepts: list[Concept]) -> None:
+    names: list[str] = []
+    first = [0]
+    for concept in concepts:
+        names += dict.fromkeys(concept.names)
+        first.append(len(names))
+    Strings.write(folder / "names", names)
+    owners = np.repeat(np.arange(len(concepts), dtype=np.int32), np.diff(first))
+    save(folder / "names", first=np.array(first, np.int32), concept=owners)
+    Lookup.write(folder / "by-name", list(map(name_key, names)), np.arange(len(names), dtype=np.int32))
+
+
+def _write_ids(folder: Path, concepts: list[Concept]) -> None:
+    Strings.write(folder / "ids", (concept.id for concept in concepts))
+    keys, rows = zip(*_spellings(concepts), strict=True)
+    Lookup.write(folder / "by-id", keys, np.array(rows, np.int32))
+    row_of = dict(zip(reversed(keys), reversed(rows), strict=True))
+    Lists.write(folder / "parents", ([row_of[p] for p in c.parents if p in row_of] for c in concepts))
+
+
+def write_kb(concepts: Iterable[Concept], folder: Path, name: str) -> None:
+    """Write all but the vectors into a new folder. Repeated ids are merged, and unknown parents left out."""
+    merged = _merged(concepts)
+    if not merged:
+        raise InputError(f"{name} has no concepts. Check the file, and any filter on it.")
+    folder.mkdir()
+    _write_names(folder, merged)
+    _write_ids(folder, merged)
+    for field in _LABELS:
+        Labels.write(folder / field, (getattr(concept, field) for concept in merged))
+    digest = hashlib.sha256()
+    for concept in merged:
+        digest.update(msgspec.json.encode(concept))
+    (folder / MANIFEST).write_bytes(msgspec.json.encode(KBManifest(FORMAT, digest.hexdigest()[:16], name)))

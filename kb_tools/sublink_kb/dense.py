@@ -1,0 +1,98 @@
+"""Nearest names by FAISS, in a whole KB or inside a subset."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sublink_kb.bounded import BoundedCache
+from sublink_kb.columns import Mask, Rows, load
+from sublink_kb.errors import InputError
+from sublink_kb.indexing import EXACT_NAMES
+from sublink_kb.subset import Subset
+from sublink_kb.vectors import Codes, Floats, cosines, to_codes
+
+_PROBES = 24
+_CACHE_BYTES = 192 << 20
+Found = NDArray[np.int64]
+
+
+class ExactSearch:
+    """Some rows' vectors, gathered into a flat index: it cannot miss one, nor return any other."""
+
+    def __init__(self, codes: Codes, rows: Found) -> None:
+        import faiss
+
+        self._rows, self._index = np.append(rows, -1), faiss.IndexFlatIP(codes.shape[1])
+        self._index.add(codes[rows].astype(np.float32))
+        self.bytes = len(rows) * (4 * codes.shape[1] + 8)
+
+    def search(self, queries: Floats, k: int) -> Found:
+        found: Found = self._index.search(queries, k)[1]
+        return self._rows[found]  # FAISS pads with -1, which picks the -1 at the end
+
+
+class _FilteredSearch:
+    """The KB's inverted index, probed the wider the more of it a subset hides."""
+
+    def __init__(self, index: Any, names: Mask) -> None:
+        import faiss
+
+        self._index, self._bitmap = index, np.packbits(names, bitorder="little")
+        self._selector = None if names.all() else faiss.IDSelectorBitmap(self._bitmap)
+        self._parameters = faiss.SearchParametersIVF(nprobe=int(_PROBES / names.mean()), sel=self._selector)
+        self.bytes = self._bitmap.nbytes
+
+    def search(self, queries: Floats, k: int) -> Found:
+        return self._index.search(queries, k, params=self._parameters)[1]  # type: ignore[no-any-return]
+
+
+class DenseIndex:
+    """The vectors in `folder`. `concepts` gives each name's row in the KB, or -1 where the KB lacks it."""
+
+    def __init__(self, folder: Path, concepts: Rows) -> None:
+        self._folder, self.concepts = folder, concepts
+        self._searches = BoundedCache[ExactSearch | _FilteredSearch](
+            _CACHE_BYTES, lambda search: search.bytes
+        )
+        try:
+            self.codes: Codes = load(folder / "names", "codes")
+            self.scale = float(load(folder / "names", "scale")[0])
+        except (OSError, ValueError, EOFError):
+            raise self._damaged() from None
+
+    def _damaged(self) -> InputError:
+        return InputError(
+            f"the vectors in {self._folder} are damaged. Delete that folder to have them made again."
+        )
+
+    @cached_property
+    def _inverted(self) -> Any:
+        import faiss
+
+        try:
+            return faiss.read_index(str(self._folder / "names.faiss"), faiss.IO_FLAG_MMAP_IFC)
+        except RuntimeError:
+            raise self._damaged() from None
+
+    def _prepare(self, subset: Subset | None) -> ExactSearch | _FilteredSearch:
+        names = self.concepts >= 0
+        if subset is not None:
+            names &= subset.mask[self.concepts]
+        if np.count_nonzero(names) <= EXACT_NAMES:
+            return ExactSearch(self.codes, np.flatnonzero(names))
+        return _FilteredSearch(self._inverted, names)
+
+    def search(
+        self, vectors: Floats, k: int, subset: Subset | None = None
+    ) -> tuple[Found, NDArray[np.float64]]:
+        """The rows of each vector's k nearest names, padded with -1, and their cosines."""
+        import faiss
+
+        faiss.omp_set_num_threads(1)  # for this thread alone: callers spread their batches over the cores
+        queries = to_codes(vectors, self.scale)
+        search = self._searches.get(None if subset is None else subset.id, lambda: self._prepare(subset))
+        rows = search.search(queries.astype(np.float32), k)
+        return rows, cosines(queries, self.codes[rows])

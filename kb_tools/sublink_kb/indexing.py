@@ -1,0 +1,87 @@
+"""Embedding a KB's names, once for each encoder, and building their FAISS index."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sublink_kb.cache import cache_folder, make_once
+from sublink_kb.columns import Strings, save
+from sublink_kb.keys import fold
+from sublink_kb.parallel import ordered_map
+from sublink_kb.store import KB
+from sublink_kb.vectors import Codes, Encoder, choose_scale, to_codes
+
+EXACT_NAMES = 150_000  # up to here, a KB or a subset is searched exactly
+_CHUNK = 4096
+
+# Wraps the chunks of a long step, given their count, if known, and the step's name.
+Track = Callable[[Iterable[Any], int | None, str], Iterable[Any]]
+
+
+def untracked(items: Iterable[Any], total: int | None, step: str) -> Iterable[Any]:
+    return items
+
+
+def _embed_names(names: Strings | Sequence[str], encoder: Encoder, stem: Path, track: Track) -> Codes:
+    count = len(names)
+    sample = encoder.embed([fold(names[row]) for row in range(0, count, count // 256 + 1)])
+    scale = choose_scale(sample)
+    save(stem, scale=np.array([scale]))
+
+    def embed(start: int) -> Codes:
+        rows = range(start, min(start + _CHUNK, count))
+        return to_codes(encoder.embed([fold(names[row]) for row in rows]), scale)
+
+    codes = np.empty((count, sample.shape[1]), np.int8)
+    starts = range(0, count, _CHUNK)
+    chunks = track(ordered_map(embed, starts, encoder.workers), len(starts), "Embedding names")
+    for chunk, start in zip(chunks, starts, strict=True):
+        codes[start : start + _CHUNK] = chunk
+    save(stem, codes=codes)
+    return codes
+
+
+def _inverted_index(codes: Codes, track: Track) -> Any:
+    import faiss
+
+    count, dimension = codes.shape
+    lists = int(2 * count**0.5)
+    index = faiss.IndexIVFScalarQuantizer(
+        faiss.IndexFlatL2(dimension),
+        dimension,
+        lists,
+        faiss.ScalarQuantizer.QT_8bit_direct_signed,
+        faiss.METRIC_INNER_PRODUCT,
+        False,  # the codes themselves, not their residuals
+    )
+    index.cp.spherical, index.cp.int_centroids, index.cp.niter = False, True, 8
+    index.train(codes[:: max(1, count // (lists * 50))].astype(np.float32))
+    starts = range(0, count, 8 * _CHUNK)
+    for start in track(starts, len(starts), "Indexing names"):
+        index.add(codes[start : start + starts.step].astype(np.float32))
+    return index
+
+
+def write_vectors(
+    names: Strings | Sequence[str], encoder: Encoder, folder: Path, track: Track = untracked
+) -> None:
+    import faiss
+
+    folder.mkdir()
+    codes = _embed_names(names, encoder, folder / "names", track)
+    if len(codes) > EXACT_NAMES:
+        with (folder / "names.faiss").open("wb") as file:
+            faiss.write_index(_inverted_index(codes, track), faiss.PyCallbackIOWriter(file.write))
+
+
+def ensure_vectors(kb: KB, encoder: Encoder, track: Track = untracked) -> Path:
+    """The folder of this encoder's vectors: inside the KB, or in the cache if the KB is read-only."""
+    inside = kb.path / "vectors" / encoder.id
+    cached = cache_folder() / "vectors" / f"{kb.manifest.id}-{encoder.id}"
+    use_inside = inside.exists() or (os.access(kb.path, os.W_OK) and not cached.exists())
+    return make_once(
+        inside if use_inside else cached, lambda draft: write_vectors(kb.names, encoder, draft, track)
+    )

@@ -1,0 +1,27 @@
+"""Opening a KB: a compiled folder as it is, or a vocabulary's file, which is compiled into the cache once."""
+
+import hashlib
+from pathlib import Path
+
+from sublink_kb.cache import cache_folder, make_once
+from sublink_kb.errors import InputError
+from sublink_kb.indexing import Track, untracked
+from sublink_kb.store import FORMAT, KB
+
+
+def open_kb(path: Path, track: Track = untracked) -> KB:
+    if path.is_dir():
+        return KB(path)
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError as error:
+        raise InputError(f"cannot read the KB {path}: {error.strerror}. Check the path.") from None
+
+    def make(folder: Path) -> None:
+        from sublink_kb.compile import write_kb
+        from sublink_kb.readers import read_concepts
+
+        write_kb(track(read_concepts([path]), None, f"Compiling {path.name}"), folder, path.name)
+
+    return KB(make_once(cache_folder() / "kb" / f"{digest}-{FORMAT}", make))

@@ -1,0 +1,100 @@
+"""What each term of the subset language selects in a KB."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from sublink_kb.columns import Labels, Mask
+from sublink_kb.errors import UsageError, did_you_mean, first_few, warn
+from sublink_kb.expression import Term
+from sublink_kb.keys import fold
+from sublink_kb.store import KB
+
+_LOOKS_LIKE_ID = re.compile(r"[A-Za-z][\w.]*:\S+|[A-Za-z]?\d{4,}")
+
+
+def _error(term: Term, problem: str) -> UsageError:
+    return UsageError(f'subset "{term.origin}": {problem}')
+
+
+def _labelled(labels: Labels, term: Term) -> Mask:
+    known = labels.vocabulary()
+    folded = [label.casefold() for label in known]
+    for value in term.values:
+        if value.casefold() not in folded:
+            hint = did_you_mean(value, known)
+            raise _error(term, f'this KB has no {term.kind} "{value}".{hint} List them with: sublink kb info')
+    wanted = {value.casefold() for value in term.values}
+    return labels.holding([label in wanted for label in folded])
+
+
+def _tree(kb: KB, term: Term) -> Mask:
+    numbers, prefixes = kb.tree_numbers.vocabulary(), tuple(value.upper() for value in term.values)
+    for prefix in prefixes:
+        if not any(number.startswith(prefix) for number in numbers):
+            raise _error(term, f"no tree number of this KB starts with {prefix}. One looks like C14.907.")
+    placed = kb.tree_numbers.holding([number.startswith(prefixes) for number in numbers])
+    supplementary = ~kb.tree_numbers.holding([True] * len(numbers))
+    return placed | (supplementary & kb.parents.holding(placed))
+
+
+def _under(kb: KB, term: Term) -> Mask:
+    rows = []
+    for value in term.values:
+        if (row := kb.find_id(value)) is None:
+            raise _error(term, f'this KB has no id "{value}". Find one with: sublink kb search')
+        rows.append(row)
+    return kb.descendants(rows)
+
+
+def _action(kb: KB, term: Term) -> Mask:
+    actions = kb.actions.vocabulary()
+    if not actions:
+        raise _error(
+            term,
+            "this KB has no pharmacological actions. Download MeSH's XML from NLM, run "
+            '"sublink kb build desc2026.xml supp2026.xml -o mesh", and pass --kb mesh.',
+        )
+    # MeSH files a drug under its narrowest class, so a class stands for those below it too.
+    classes = {kb.ids[row] for row in np.flatnonzero(_under(kb, term))}
+    return kb.actions.holding([action in classes for action in actions])
+
+
+def _named(kb: KB, term: Term, name: str) -> int:
+    matches = kb.find_names(name)
+    matches = [row for row in matches if fold(kb.names[row]) == fold(name)] or matches
+    rows = sorted({int(kb.concept_of_name[row]) for row in matches})
+    if len(rows) == 1:
+        return rows[0]
+    if not rows:
+        raise _error(term, f'no concept is named "{name}". Find its id with: sublink kb search')
+    choices = first_few(f"{kb.ids[row]} ({kb.name(row)})" for row in rows)
+    raise _error(term, f'"{name}" names several concepts: {choices}. Give the id of the one you mean.')
+
+
+def _listed(kb: KB, term: Term) -> Mask:
+    mask, missing = np.zeros(len(kb), bool), []
+    for entry in term.values:
+        if (row := kb.find_id(entry)) is not None:
+            mask[row] = True
+        elif term.kind == "ids" or (_LOOKS_LIKE_ID.fullmatch(entry) and not kb.find_names(entry)):
+            missing.append(entry)
+        else:
+            mask[_named(kb, term, entry)] = True
+    if missing:
+        warn(
+            f"{len(missing):,} of the {len(term.values):,} ids in {term.origin} are not in this KB: {first_few(missing)}"
+        )
+    return mask
+
+
+SELECTORS: dict[str, Callable[[KB, Term], Mask]] = {
+    "type": lambda kb, term: _labelled(kb.types, term),
+    "source": lambda kb, term: _labelled(kb.sources, term),
+    "tree": _tree,
+    "under": _under,
+    "action": _action,
+    "ids": _listed,
+    "list": _listed,
+}
