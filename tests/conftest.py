@@ -10,3 +10,11 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the public corpora, in a folder shared/data beside the checkout")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def linker():
+    """The starter with all of MeSH. Its first use on a machine compiles the KB into the user's cache."""
+    from sublink import Linker
+
+    return Linker()

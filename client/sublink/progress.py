@@ -1,7 +1,13 @@
 """Progress bars, on stderr so that they never mix with results."""
 
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+T = TypeVar("T")
 
 
 def progress_bar(*, show: bool = True) -> Progress:
@@ -15,3 +21,19 @@ def progress_bar(*, show: bool = True) -> Progress:
         disable=not show,
         redirect_stdout=False,
     )
+
+
+def track(items: Iterable[T], total: int | None, step: str) -> Iterator[T]:
+    """Show one step's progress through `items`."""
+    with progress_bar() as bar:
+        task = bar.add_task(step, total=total)
+        count = 0
+        for count, item in enumerate(items, 1):
+            yield item
+            if total or count % 50 == 0:
+                bar.update(task, completed=count)
+        bar.update(task, completed=count, total=count)
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)

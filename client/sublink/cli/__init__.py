@@ -5,6 +5,7 @@ import warnings
 
 import typer
 
+from sublink.cli import evaluate, export, link, train
 from sublink_kb.errors import SublinkError, UsageError
 
 app = typer.Typer(
@@ -14,11 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@app.callback()
-def _root() -> None:
-    pass
+app.command()(link.link)
+app.command()(evaluate.evaluate)
+app.add_typer(train.app, name="train")
+app.command()(export.export)
 
 
 def main() -> None:

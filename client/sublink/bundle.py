@@ -1,0 +1,90 @@
+"""A bundle: ONNX graphs, their tokenizers, the learned aliases and a versioned manifest, in one folder."""
+
+import hashlib
+import os
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from sublink_kb.errors import InputError
+
+FORMAT = 1
+MANIFEST = "bundle.json"
+ALIASES = "aliases.tsv"
+STARTER = Path(__file__).with_name("starter")
+STARTER_KB = STARTER / "mesh.jsonl.xz"
+
+
+class Model(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One role's model. Its files are ROLE.onnx and ROLE.tokenizer.json."""
+
+    id: str  # a digest of the source weights, tokenizer and pooling, which every precision shares
+    width: int  # tokens in a row
+    labels: tuple[str, ...] = ()  # a tagger's outputs
+    dimension: int = 0  # an encoder's
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format: int
+    models: dict[str, Model]  # by role
+    files: dict[str, str]  # the SHA-256 of each
+    weights: dict[str, dict[str, float]]  # of the logistic models that score links, by feature
+    thresholds: dict[str, dict[str, float]]  # by paradigm, then by mode
+
+
+def digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:16]
+
+
+class Bundle:
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = STARTER if path is None else Path(path)
+        try:
+            self.manifest = msgspec.json.decode((self.path / MANIFEST).read_bytes(), type=Manifest)
+        except OSError:
+            raise InputError(
+                f"{self.path} is not a bundle: it has no {MANIFEST}. Make one with: sublink export"
+            ) from None
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise self._damaged(MANIFEST, str(error)) from None
+        if self.manifest.format > FORMAT:
+            raise InputError(
+                f"{self.path} has bundle format {self.manifest.format}, from a newer sublink. Upgrade."
+            )
+
+    @cached_property
+    def id(self) -> str:
+        return digest(msgspec.json.encode(self.manifest, order="sorted"))
+
+    def _damaged(self, name: str, cause: str) -> InputError:
+        fix = "Install sublink again" if self.path == STARTER else "Copy or export the bundle again"
+        return InputError(f"{self.path / name} is damaged: {cause}. {fix}.")
+
+    def model(self, role: str) -> Model:
+        if role not in self.manifest.models:
+            raise InputError(f"the bundle {self.path} has no {role}. Add one with: sublink export --{role}")
+        return self.manifest.models[role]
+
+    def read(self, name: str) -> bytes:
+        """A file's content, checked against the manifest."""
+        try:
+            content = (self.path / name).read_bytes()
+        except OSError as error:
+            raise self._damaged(name, f"it cannot be read ({error.strerror})") from None
+        if hashlib.sha256(content).hexdigest() != self.manifest.files.get(name):
+            raise self._damaged(name, f"its checksum is not the one in {MANIFEST}")
+        return content
+
+
+def write_manifest(
+    folder: Path,
+    models: dict[str, Model],
+    weights: dict[str, dict[str, float]],
+    thresholds: dict[str, dict[str, float]],
+) -> None:
+    """Make a bundle of the files in a folder."""
+    paths = sorted(path for path in folder.iterdir() if path.name != MANIFEST)
+    files = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()}
+    manifest = msgspec.json.encode(Manifest(FORMAT, models, files, weights, thresholds))
+    (folder / MANIFEST).write_bytes(msgspec.json.format(manifest, indent=2) + b"\n")

@@ -1,0 +1,36 @@
+"""The forms of a bundle's graphs, derived without torch."""
+
+from contextlib import suppress
+
+from sublink.bundle import Bundle
+from sublink_kb.cache import cache_folder, make_once
+from sublink_kb.errors import SublinkError
+
+_RECIPE = 1  # raise it when a form is derived in another way, so that cached ones are not used
+
+
+def derive(graph: bytes, precision: str) -> bytes:
+    """A bundle's graph in `fp32`, of standard operators, or in `int8`, fused for ONNX Runtime on CPUs."""
+    import onnx
+
+    from sublink.graphs.attention import fuse_attention
+    from sublink.graphs.int8 import quantise
+    from sublink.graphs.weights import expand
+
+    model = onnx.load_from_string(graph)
+    expand(model)
+    if precision == "int8":
+        fuse_attention(model)
+        quantise(model)
+    return bytes(model.SerializeToString())
+
+
+def load_graph(bundle: Bundle, role: str, precision: str) -> bytes:
+    """A derived form, kept in the cache where that can be written to."""
+    graph = bundle.read(f"{role}.onnx")
+    path = (
+        cache_folder() / "graphs" / f"{bundle.manifest.files[f'{role}.onnx'][:16]}-{precision}-{_RECIPE}.onnx"
+    )
+    with suppress(SublinkError, OSError):
+        return make_once(path, lambda draft: draft.write_bytes(derive(graph, precision))).read_bytes()
+    return derive(graph, precision)

@@ -1,0 +1,172 @@
+"""The linker: a bundle, a KB and a backend, put together."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Unpack, cast
+
+from sublink.backends import Backend
+from sublink.backends.onnx import OnnxBackend
+from sublink.batching import batches
+from sublink.bundle import STARTER_KB, Bundle, digest
+from sublink.document import Document
+from sublink.modes import Mode
+from sublink.options import MODES, Options, check_names, one_of
+from sublink.paradigms import PARADIGMS
+from sublink.paradigms.link import Link, Paradigm
+from sublink.progress import track
+from sublink.result import Mention, Result
+from sublink.view import open_view
+from sublink_kb.bounded import BoundedCache
+from sublink_kb.errors import UsageError, first_few
+from sublink_kb.expression import Expression, listed, parse
+from sublink_kb.opening import open_kb
+from sublink_kb.parallel import ordered_map
+from sublink_kb.subset import Subset, select
+
+_SUBSET_BYTES = 64 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """A call's options, checked and resolved."""
+
+    paradigm: Paradigm
+    mode: Mode
+    digest: str
+
+
+class Linker:
+    """Finds mentions and links them. One linker serves any number of subsets and threads.
+
+    `kb` is a compiled KB or a vocabulary's file, and `models` a bundle; both default to the starter's.
+    `threads` defaults to the number of cores. The other options are defaults for every call.
+    """
+
+    def __init__(
+        self,
+        *,
+        kb: str | os.PathLike[str] | None = None,
+        models: str | os.PathLike[str] | None = None,
+        threads: int | None = None,
+        **defaults: Unpack[Options],
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise UsageError(f"threads is {threads}. Give 1 or more, or leave it out to use every core.")
+        self._defaults = _parsed(defaults)
+        self._bundle = Bundle(models)
+        self._backend = self._open_backend(threads)
+        self._kb = open_kb(STARTER_KB if kb is None else Path(kb), track)
+        self._view = open_view(self._kb, self._bundle, self._backend, track)
+        self._subsets = BoundedCache[Subset](_SUBSET_BYTES, lambda subset: subset.mask.nbytes + 4096)
+        self._paradigms: dict[str, Paradigm] = {}
+        self._plan({})
+
+    def _open_backend(self, threads: int | None) -> Backend:
+        return OnnxBackend(self._bundle, threads=threads)
+
+    def link(self, text: str | Document, **options: Unpack[Options]) -> Result:
+        """Link one text."""
+        batch = next(batches([text], 0))
+        return self._link_batch(self._plan(options), batch)[0]
+
+    def link_many(
+        self, texts: Iterable[str | Document | float | None], **options: Unpack[Options]
+    ) -> Iterator[Result]:
+        """Link a stream of texts, in batches and on every core. One result comes for each, in order."""
+        if isinstance(texts, str | Document):
+            raise TypeError("link_many takes several texts. Put this one in a list, or call link.")
+        work = partial(self._link_batch, self._plan(options))
+        backend = self._backend
+        return chain.from_iterable(
+            ordered_map(work, batches(texts, backend.batch_characters), backend.workers)
+        )
+
+    def _describe(self, **options: Unpack[Options]) -> str | None:
+        """The subset's size and a few of its members, for a person to check."""
+        subset = self._plan(options).mode.subset
+        if subset is None:
+            return None
+        rows = subset.mask.nonzero()[0].tolist()
+        known = sorted(rows, key=lambda row: -self._view.aliases.documents[row])[:6]
+        names = first_few(f'"{self._kb.name(row)}"' for row in known)
+        return f"{len(rows):,} of {len(self._kb):,} concepts: {names}"
+
+    def _plan(self, given: Options) -> Plan:
+        options = self._defaults | _parsed(given)
+        name = one_of("paradigm", options.get("paradigm") or "ner-ned", PARADIGMS)
+        if name not in self._paradigms:
+            self._paradigms[name] = PARADIGMS[name](self._bundle, self._backend)
+        paradigm = self._paradigms[name]
+        mode = one_of("mode", options.get("mode") or paradigm.default_mode, MODES)
+        expression = cast(Expression | None, options.get("subset"))
+        subset = (
+            None
+            if expression is None
+            else self._subsets.get(expression, lambda: select(self._kb, expression))
+        )
+        asked = (given if given.get("mode") == "direct" else options).get("threshold")
+        threshold, unlinked = self._threshold(asked, name, mode), bool(options.get("unlinked"))
+        settings = (
+            self._bundle.id,
+            self._kb.manifest.id,
+            name,
+            mode,
+            subset.id if subset else None,
+            threshold,
+            unlinked,
+        )
+        return Plan(paradigm, Mode(mode, subset, threshold, unlinked), digest(repr(settings).encode())[:8])
+
+    def _threshold(self, asked: object, paradigm: str, mode: str) -> float | None:
+        if asked is None:
+            stored = (m.thresholds.get(paradigm, {}) for m in (self._kb.manifest, self._bundle.manifest))
+            return next((by_mode[mode] for by_mode in stored if mode in by_mode), None)
+        if asked == "none":
+            return None
+        try:
+            threshold = float(str(asked))
+        except ValueError:
+            threshold = math.nan
+        if not math.isfinite(threshold):
+            raise UsageError(f'the threshold "{asked}" is not a number. Give one such as 0.5, or "none".')
+        if mode == "direct":
+            raise UsageError('the mode "direct" has no threshold. Leave it out, or use the mode "threshold".')
+        return threshold
+
+    def _link_batch(self, plan: Plan, documents: list[Document]) -> list[Result]:
+        found = plan.paradigm.link(documents, plan.mode.view(self._view))
+        return [
+            Result(
+                d.id,
+                d.text,
+                d.passages,
+                d.meta,
+                plan.digest,
+                [self._mention(d, x) for x in plan.mode.apply(links)],
+            )
+            for d, links in zip(documents, found, strict=True)
+        ]
+
+    def _mention(self, document: Document, link: Link) -> Mention:
+        start, end, kind, sentence, row, score, via = link
+        concept, name = (None, None) if row is None else (self._kb.ids[row], self._kb.name(row))
+        return Mention(
+            start, end, document.text[start:end], kind, sentence, concept, name, round(score, 4), via
+        )
+
+
+def _parsed(options: Options) -> Options:
+    """The options that were set, with the subset as an expression."""
+    check_names(options)
+    parsed = cast(Options, {name: value for name, value in options.items() if value is not None})
+    subset = parsed.get("subset")
+    if isinstance(subset, str):
+        parsed["subset"] = parse(subset)
+    elif isinstance(subset, Iterable):
+        parsed["subset"] = listed(subset)
+    return parsed

@@ -1,0 +1,32 @@
+"""What can be chosen for each call."""
+
+from collections.abc import Iterable
+from typing import Literal, TypedDict
+
+from sublink_kb.errors import UsageError, did_you_mean
+from sublink_kb.expression import Expression
+
+MODES = ("direct", "threshold", "prune")
+
+
+class Options(TypedDict, total=False):
+    """Given to `Linker`, these are its defaults; given to a call, they hold for that call. None is the default."""
+
+    subset: str | Iterable[str] | Expression | None  # an expression, or ids and names
+    mode: str | None
+    threshold: float | Literal["none"] | None
+    paradigm: str | None
+    unlinked: bool | None
+
+
+def check_names(options: Options) -> None:
+    for name in options.keys() - Options.__optional_keys__:
+        raise TypeError(f'there is no option "{name}".{did_you_mean(name, Options.__optional_keys__)}')
+
+
+def one_of(option: str, value: str, choices: Iterable[str]) -> str:
+    if value not in choices:
+        raise UsageError(
+            f'there is no {option} "{value}".{did_you_mean(str(value), choices)} Use: {", ".join(choices)}.'
+        )
+    return value

@@ -1,0 +1,122 @@
+"""`ner-ned`: tag the mentions, then find each one's concept."""
+
+from collections.abc import Iterator, Sequence
+from math import log
+from typing import NamedTuple
+
+from sublink.backends import Backend
+from sublink.backends.tagging import label_types
+from sublink.bundle import Bundle
+from sublink.document import Document
+from sublink.paradigms.link import Link
+from sublink.paradigms.ner_ned.candidates import Query
+from sublink.paradigms.ner_ned.proposals import LIKELY, Proposal, propose
+from sublink.paradigms.ner_ned.resolver import Answer, Resolver
+from sublink.paradigms.ner_ned.scoring import Features, chance, logit
+from sublink.result import Via
+from sublink.sentences import split_sentences
+from sublink.view import View
+from sublink_kb.bounded import BoundedCache
+
+_VIEWS = 4  # whose answers are remembered
+_MENTION = 0.25  # a span less likely than this is no mention, even in `direct` mode
+
+
+class Reading(NamedTuple):
+    """A proposal with its concept, and the evidence that its span is a mention."""
+
+    proposal: Proposal
+    answer: Answer
+    via: Via
+    features: Features
+
+
+def query_of(proposal: Proposal, resolver: Resolver) -> Query:
+    """A name that holds an abbreviation, such as "HIV infection", is better left as it is."""
+    if proposal.expanded and (proposal.is_short or not resolver.exact(proposal.written).concepts):
+        return proposal.expanded
+    return proposal.written
+
+
+def _reading(proposal: Proposal, query: Query, answer: Answer, resolver: Resolver) -> Reading:
+    via: Via = "abbreviation" if query is proposal.expanded else "name" if answer.exact else "similar"
+    # MPTP is better known than its long form. Shorter forms mean too many things to overrule a definition.
+    if proposal.is_short and not answer.exact and len(proposal.written.text) > 3:
+        answer = max(answer, resolver.exact(proposal.written), key=lambda a: a.chance)
+    features = {
+        "tagger": logit(proposal.probability),
+        "elsewhere": logit(proposal.elsewhere),
+        "concept": answer.chance,
+        "exact": answer.exact,
+        "chemical": query.type == "Chemical",
+        "exact chemical": answer.exact and query.type == "Chemical",
+        "words": log(proposal.written.text.count(" ") + 1),
+        "letters": log(len(proposal.written.text)),
+    }
+    if proposal.partner is not None:
+        form = "short" if proposal.is_short else "long"
+        features |= {f"{form} form": 1, f"{form} form's partner": logit(proposal.partner)}
+        features[f"{form} form's tagger"] = features["tagger"]
+    return Reading(proposal, answer, via, features)
+
+
+class NerNed:
+    default_mode = "prune"
+
+    def __init__(
+        self, bundle: Bundle, backend: Backend, weights: dict[str, dict[str, float]] | None = None
+    ) -> None:
+        self._backend, self._weights = backend, weights or bundle.manifest.weights
+        self.types = label_types(bundle.model("tagger").labels)
+        self._resolvers = BoundedCache[Resolver](_VIEWS, lambda _: 1)
+
+    def resolver(self, view: View) -> Resolver:
+        key = None if view.subset is None else view.subset.id
+        return self._resolvers.get(
+            key, lambda: Resolver(view, self._backend, self._weights["concept"], self.types)
+        )
+
+    def propose(self, documents: Sequence[Document]) -> list[list[Proposal]]:
+        sentences = [split_sentences(document) for document in documents]
+        texts = [
+            [d.text[start:end] for start, end in cuts] for d, cuts in zip(documents, sentences, strict=True)
+        ]
+        spans = self._backend.tag(texts)
+        return [propose(d.text, *found) for d, *found in zip(documents, sentences, spans, strict=True)]
+
+    def read(self, proposals: list[list[Proposal]], view: View) -> list[list[Reading]]:
+        resolver = self.resolver(view)
+        asked = [[(proposal, query_of(proposal, resolver)) for proposal in found] for found in proposals]
+        likely = [
+            [max(p.probability, p.elsewhere, p.partner or 0) >= LIKELY for p in found] for found in proposals
+        ]
+        pairs = [list(zip(*both, strict=True)) for both in zip(asked, likely, strict=True)]
+        searched = resolver.resolve({query: None for found in pairs for (_, query), sure in found if sure})
+        return [
+            [
+                _reading(proposal, query, answer, resolver)
+                for (proposal, query), sure in found
+                if (answer := searched[query] if sure else resolver.exact(query)).concepts or sure
+            ]
+            for found in pairs
+        ]
+
+    def choose(self, readings: list[Reading]) -> Iterator[Link]:
+        """Of spans that overlap, keep the likeliest."""
+        weights = self._weights["span"]
+        scored = [(chance(weights, reading.features), reading) for reading in readings]
+        taken: set[int] = set()
+        for span_chance, (proposal, answer, via, _) in sorted(
+            scored, key=lambda s: -s[0] * (1 + s[1].answer.chance)
+        ):
+            characters = range(proposal.start, proposal.end)
+            if span_chance >= _MENTION and taken.isdisjoint(characters):
+                taken.update(characters)
+                kind = (proposal.expanded or proposal.written).type
+                for concept in answer.concepts or [None]:
+                    found = (concept, span_chance * answer.chance, None if concept is None else via)
+                    yield Link(proposal.start, proposal.end, kind, proposal.sentence, *found)
+
+    def link(self, documents: Sequence[Document], view: View) -> list[list[Link]]:
+        readings = self.read(self.propose(documents), view)
+        return [sorted(self.choose(found), key=lambda link: link.start) for found in readings]

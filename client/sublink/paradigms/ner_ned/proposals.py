@@ -1,0 +1,134 @@
+"""The tagger's spans, read in the light of their document: its abbreviations, and how it tags each string."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sublink.abbreviations import Definition, find_definitions
+from sublink.backends import Span
+from sublink.paradigms.ner_ned.candidates import Query
+
+LIKELY = 0.3  # a span the tagger doubts more than this links by an exact name or not at all
+_MAX_ABBREVIATIONS = 500
+
+
+@dataclass(slots=True)
+class Proposal:
+    start: int
+    end: int
+    sentence: int
+    written: Query
+    probability: float
+    elsewhere: float = 0.0  # the mean probability of this string over the document
+    partner: float | None = None  # the probability of its long form, or of its short one
+    expanded: Query | None = None  # with the document's abbreviations written out
+    is_short: bool = False
+
+
+def _long_form(
+    text: str, definition: Definition, ending: Sequence[Proposal]
+) -> tuple[str, Proposal | None] | None:
+    """What an abbreviation stands for: the mention before its bracket, or else the words its letters match."""
+    tagged = max(ending, key=lambda proposal: proposal.probability, default=None)
+    if tagged and tagged.probability >= LIKELY:
+        long = tagged.written.text
+        if definition.long_start is not None:
+            matched = definition.long_end - definition.long_start
+            # "human serum albumin (HSA)" is not "albumin": the mention must hold most of the long form.
+            return (
+                (long, tagged)
+                if 2 * len(long) > matched
+                else (text[definition.long_start : tagged.end], None)
+            )
+        letters = [c for c in definition.short.lower() if c.isalpha()]
+        related = 2 * sum(c in long.lower() for c in letters) >= len(letters)
+        return (
+            (long, tagged)
+            if related and len(long) > len(definition.short) and definition.short.isupper()
+            else None
+        )
+    if definition.long_start is None:
+        return None
+    same = next((proposal for proposal in ending if proposal.start == definition.long_start), None)
+    return text[definition.long_start : definition.long_end], same
+
+
+def _definitions(
+    text: str, sentences: Sequence[tuple[int, int]], proposals: list[Proposal]
+) -> dict[str, tuple[str, Proposal | None]]:
+    ending = defaultdict(list)
+    for proposal in proposals:
+        ending[proposal.end].append(proposal)
+    defined: dict[str, tuple[str, Proposal | None]] = {}
+    for definition in find_definitions(text, sentences):
+        short = definition.short
+        short = short[:-1] if len(short) > 2 and short[-1] == "s" and short[-2].isupper() else short
+        if short not in defined and (long := _long_form(text, definition, ending[definition.long_end])):
+            defined[short] = long
+            if len(defined) == _MAX_ABBREVIATIONS:
+                break
+    return defined
+
+
+def _untagged_shorts(
+    text: str,
+    sentences: Sequence[tuple[int, int]],
+    shorts: re.Pattern[str],
+    types: dict[str, str],
+    proposals: list[Proposal],
+) -> Iterator[Proposal]:
+    taken = {(proposal.start, proposal.end) for proposal in proposals}
+    for match in shorts.finditer(text):
+        if match[1] in types and match.span() not in taken:
+            sentence = bisect_right(sentences, (match.start(), len(text))) - 1
+            yield Proposal(*match.span(), sentence, Query(match[0], types[match[1]]), 0.0)
+
+
+def _expand(text: str, sentences: Sequence[tuple[int, int]], proposals: list[Proposal]) -> None:
+    defined = _definitions(text, sentences, proposals)
+    if not defined:
+        return
+    either = "|".join(map(re.escape, sorted(defined, key=len, reverse=True)))
+    shorts, bracketed = re.compile(rf"(?<!\w)({either})s?(?!\w)"), re.compile(rf"\s*\((?:{either})s?\)")
+    types = {p.written.text: p.written.type for p in proposals if p.probability >= LIKELY}
+    types |= {
+        short: long.written.type
+        for short, (_, long) in defined.items()
+        if long and long.probability >= LIKELY
+    }
+    proposals.extend(list(_untagged_shorts(text, sentences, shorts, types, proposals)))
+    uses = defaultdict(list)
+    for proposal in proposals:
+        written, kind = proposal.written
+        if match := shorts.fullmatch(written):
+            long, tagged = defined[match[1]]
+            proposal.is_short, proposal.partner = True, tagged.probability if tagged else 0.0
+            proposal.expanded = Query(
+                long, tagged.written.type if tagged and tagged.probability >= LIKELY else kind
+            )
+            uses[match[1]].append(proposal.probability)
+        elif shorts.search(written):
+            proposal.expanded = Query(
+                shorts.sub(lambda m: defined[m[1]][0], bracketed.sub("", written)), kind
+            )
+    for short, probabilities in uses.items():
+        if tagged := defined[short][1]:
+            tagged.partner = sum(probabilities) / len(probabilities)
+
+
+def propose(text: str, sentences: Sequence[tuple[int, int]], spans: Sequence[Span]) -> list[Proposal]:
+    proposals = []
+    for sentence, start, end, kind, probability in spans:
+        start, end = start + sentences[sentence][0], end + sentences[sentence][0]
+        proposals.append(Proposal(start, end, sentence, Query(text[start:end], kind), probability))
+    _expand(text, sentences, proposals)
+    by_string = defaultdict(list)
+    for proposal in proposals:
+        by_string[proposal.written.text.lower(), proposal.written.type].append(proposal)
+    for group in by_string.values():
+        mean = sum([proposal.probability for proposal in group]) / len(group)
+        for proposal in group:
+            proposal.elsewhere = mean
+    return proposals
