@@ -1,0 +1,37 @@
+"""Learning aliases from labelled corpora."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from sublink.abbreviations import find_definitions
+from sublink.aliases import Alias
+from sublink.document import Document
+from sublink.evaluation.gold import split_composites
+from sublink.sentences import split_sentences
+from sublink_kb.keys import fold
+from sublink_kb.store import KB
+
+_AMBIGUOUS = 3  # an abbreviation up to this long means something else in the next document
+
+
+def _uses(document: Document, id_map: Mapping[str, str], kb: KB) -> set[tuple[str, tuple[str, ...]]]:
+    defined = {d.short for d in find_definitions(document.text, split_sentences(document))}
+    uses = set()
+    for mention in split_composites(document.annotations, id_map):
+        if mention.text in defined and len(mention.text) <= _AMBIGUOUS:
+            continue
+        rows = [kb.find_id(concept) if concept else None for concept in mention.concepts]
+        concepts = [None if row is None else kb.ids[row] for row in rows]
+        if known := tuple(filter(None, concepts)):
+            uses.add((" ".join(mention.text.split()), known))
+        if len(mention.parts) == len(concepts):
+            uses.update(
+                (" ".join(part.split()), (c,)) for part, c in zip(mention.parts, concepts, strict=True) if c
+            )
+    return uses
+
+
+def learn_aliases(documents: Iterable[Document], id_map: Mapping[str, str], kb: KB) -> list[Alias]:
+    """Every labelled string whose concept the KB has, with the number of documents that use it so."""
+    counts = Counter(use for document in documents for use in _uses(document, id_map, kb))
+    return [Alias(text, concepts, count) for (text, concepts), count in counts.items() if fold(text)]

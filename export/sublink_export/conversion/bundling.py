@@ -1,0 +1,84 @@
+"""Putting a bundle together. Whatever is not given is taken from a base bundle."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from sublink.aliases import format_aliases
+from sublink.bundle import ALIASES, MANIFEST, STARTER_KB, Bundle, Model, write_manifest
+from sublink.document import Document
+from sublink.evaluation.gold import read_id_map
+from sublink.evaluation.linking import Judge
+from sublink.formats import read
+from sublink.progress import track
+from sublink_export.conversion.aliases import learn_aliases
+from sublink_export.conversion.fitting import fit
+from sublink_kb.cache import publish
+from sublink_kb.errors import UsageError
+from sublink_kb.opening import open_kb
+
+
+def _documents(files: Sequence[Path]) -> list[Document]:
+    return [document for file in files for document in read(file)]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    tagger: str | None = None
+    encoder: str | None = None
+    pooling: str | None = None
+    width: int = 64
+    compact: bool = False
+    aliases: Sequence[Path] = ()
+    dev: Sequence[Path] = ()
+    id_map: Path | None = None
+    kb: Path | None = None
+    base: Path | None = None
+
+    @cached_property
+    def _base(self) -> Bundle:
+        return Bundle(self.base)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(open_kb(self.kb or STARTER_KB, track), None, read_id_map(self.id_map))
+
+    def _exported(self, folder: Path) -> dict[str, Model]:
+        models: dict[str, Model] = {}
+        if self.tagger or self.encoder:
+            from sublink_export.conversion.roles import export_encoder, export_tagger
+
+            if self.tagger:
+                models["tagger"] = export_tagger(self.tagger, folder, width=self.width, small=self.compact)
+            if self.encoder:
+                models["encoder"] = export_encoder(
+                    self.encoder, folder, pooling=self.pooling, small=self.compact
+                )
+        return models
+
+    def _fill(self, folder: Path) -> None:
+        folder.mkdir()
+        base, corpora, dev = self._base, _documents(self.aliases), _documents(self.dev)
+        models = base.manifest.models | self._exported(folder)
+        if corpora:
+            (folder / ALIASES).write_bytes(
+                format_aliases(learn_aliases(corpora, self._judge.id_map, self._judge.kb))
+            )
+        for name in base.manifest.files:
+            if not (folder / name).exists():
+                (folder / name).write_bytes(base.read(name))
+        write_manifest(folder, models, base.manifest.weights, base.manifest.thresholds)
+        if dev:
+            weights, thresholds = fit(Bundle(folder), dev, self._judge)
+            write_manifest(
+                folder, models, base.manifest.weights | weights, base.manifest.thresholds | thresholds
+            )
+
+    def write(self, out: Path) -> None:
+        """The bundle appears whole or not at all, in place of an older one."""
+        if out.exists():
+            owned = {MANIFEST, *Bundle(out).manifest.files} if (out / MANIFEST).exists() else set()
+            if out.is_file() or {path.name for path in out.iterdir()} - owned:
+                raise UsageError(f"{out} holds files that are not a bundle's. Choose a new folder with -o.")
+        publish(out, self._fill)
