@@ -10,7 +10,7 @@ MODES = ("direct", "threshold", "prune")
 
 
 class Options(TypedDict, total=False):
-    """Given to `Linker`, these are its defaults; given to a call, they hold for that call. None is the default."""
+    """Given to `Linker`, these are its defaults; given to a call, they hold for it. None is not given."""
 
     subset: str | Iterable[str] | Expression | None  # an expression, or ids and names
     mode: str | None

@@ -36,7 +36,8 @@ def _locked(target: Path) -> Iterator[None]:
     except OSError as error:
         fix = "set SUBLINK_CACHE to" if target.is_relative_to(cache_folder().absolute()) else "choose"
         raise SublinkError(
-            f"cannot write {target}: {error.strerror or error}. Make room, or {fix} a folder that you may write to."
+            f"cannot write {target}: {error.strerror or error}. "
+            f"Make room, or {fix} a folder that you may write to."
         ) from error
 
 

@@ -84,7 +84,8 @@ def _listed(kb: KB, term: Term) -> Mask:
             mask[_named(kb, term, entry)] = True
     if missing:
         warn(
-            f"{len(missing):,} of the {len(term.values):,} ids in {term.origin} are not in this KB: {first_few(missing)}"
+            f"{len(missing):,} of the {len(term.values):,} ids in {term.origin} "
+            f"are not in this KB: {first_few(missing)}"
         )
     return mask
 

@@ -26,4 +26,4 @@ class Backend(Protocol):
         """The spans of each document, given as its sentences. No document affects another's."""
 
     def embed(self, names: Sequence[str], *, packed: bool = False) -> Floats:
-        """A unit vector for each name. `packed` is faster, but a vector's last digits then depend on its batch."""
+        """A unit vector for each name. `packed` is faster, but its last digits depend on the batch."""

@@ -34,7 +34,7 @@ def join(parts: Sequence[Rows]) -> Rows:
 
 
 def _place(lengths: list[int], width: int) -> tuple[list[int], list[int]]:
-    """Each sequence's first slot and its segment id. Longest first, each into the fullest row that has room."""
+    """Each sequence's first slot and segment id. Longest first, each into the fullest row with room."""
     slots, segments, limit = [0] * len(lengths), [0] * len(lengths), max_segments(width)
     with_room: list[list[int]] = [[] for _ in range(width + 1)]  # rows, by how much room they have left
     rooms = 0  # bit n is set while with_room[n] is not empty

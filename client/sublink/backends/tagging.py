@@ -15,7 +15,7 @@ _ALPHANUMERIC = np.array([chr(code).isalnum() for code in range(0x3000)] + [Fals
 
 
 def _windows(count: int, room: int) -> Iterator[tuple[int, int, int]]:
-    """Cover `count` tokens by windows that overlap: (start, end, how many of its first tokens are context)."""
+    """Cover `count` tokens by overlapping windows: (start, end, how many first tokens are context)."""
     margin = room // 8
     pieces = max(1, -(-(count - 2 * margin) // (room - 2 * margin)))
     cuts = [margin + (count - 2 * margin) * piece // pieces for piece in range(pieces + 1)]

@@ -37,7 +37,7 @@ def _from_file(path: Path, documents: list[Document], judge: Judge) -> Iterator[
         warn(f"{path} lacks {len(missing):,} documents, whose links count as missed: {first_few(missing)}")
     if extra := [identifier for identifier, left in by_id.items() if left]:
         warn(
-            f"{len(extra):,} documents of {path} are not in the gold file, and are not scored: {first_few(extra)}"
+            f"{len(extra):,} documents of {path} have no gold, and are not scored: {first_few(extra)}"
         )
 
 

@@ -33,7 +33,7 @@ class PackedModel(nn.Module):
         base = model.base_model
         if (table := getattr(base.embeddings, "position_embeddings", None)) is not None:
             base.embeddings.position_embeddings = _GivenPositions(table)
-        # Families differ in the masks that they accept, but all hand their layers one that is added to the scores.
+        # Families accept different masks, but all hand their layers one that is added to the scores.
         (base.transformer if hasattr(base, "transformer") else base.encoder).register_forward_pre_hook(
             self._use_bias, with_kwargs=True
         )

@@ -33,8 +33,8 @@ def run(graph: bytes, precision: str, rows: Rows) -> Floats:
 def check(name: str, form: str, distance: float, limit: float) -> str:
     if not distance <= limit:  # written so that NaN fails
         raise SublinkError(
-            f"{name}: the {form} graph is {distance:.2g} away from PyTorch, and {limit} is allowed. Nothing was "
-            "written. Export a BERT, RoBERTa, DistilBERT, ELECTRA or MPNet model, or one with milder outliers."
+            f"{name}: the {form} graph is {distance:.2g} away from PyTorch, and {limit} is allowed. "
+            "Nothing was written. Export a BERT, RoBERTa, DistilBERT, ELECTRA or MPNet model."
         )
     return f"{form} {distance:.1g}"
 

@@ -30,7 +30,7 @@ class Proposal:
 def _long_form(
     text: str, definition: Definition, ending: Sequence[Proposal]
 ) -> tuple[str, Proposal | None] | None:
-    """What an abbreviation stands for: the mention before its bracket, or else the words its letters match."""
+    """What an abbreviation stands for: the mention before it, or else the words that its letters match."""
     tagged = max(ending, key=lambda proposal: proposal.probability, default=None)
     if tagged and tagged.probability >= LIKELY:
         long = tagged.written.text
