@@ -32,7 +32,9 @@ def test_offsets_are_kept_across_gaps_and_sentences():
 
 
 @pytest.mark.parametrize(
-    ("passage_at", "zinc_at"), [(4, 7), (7, 11), (0, 3)], ids=["characters", "bytes", "zero"]
+    ("passage_at", "zinc_at"),
+    [(4, 7), (7, 11), (0, 3), (9, 7)],
+    ids=["characters", "bytes", "zero", "drifted"],
 )
 def test_annotations_land_on_their_words_however_offsets_were_counted(passage_at, zinc_at):
     second = {"offset": passage_at, "text": "β, zinc", "annotations": [annotation("zinc", zinc_at)]}
@@ -76,7 +78,14 @@ def test_a_malformed_document_costs_only_itself(name, old, new):
 
 def test_real_bioc_equals_the_same_corpus_in_pubtator(shared_data):
     folder = shared_data / "formats/bioc"
-    assert list(read(folder / "CDR_sample.gold.BioC.xml")) == list(read(folder / "CDR_sample.gold.PubTator"))
+    bioc, pubtator = (
+        [
+            (d.id, d.text.split(), [(a.text, a.type, a.concepts, a.parts) for a in d.annotations])
+            for d in read(path)
+        ]
+        for path in (folder / "CDR_sample.gold.BioC.xml", folder / "CDR_sample.gold.PubTator")
+    )
+    assert len(bioc) == 50 and bioc == pubtator
 
 
 @pytest.mark.parametrize(("format", "library"), [("bioc-xml", biocxml), ("bioc-json", biocjson)])

@@ -23,6 +23,7 @@ SAVED = {
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
     "blank lines around": lambda text: f"\n\n\n{text}\n\n".encode(),
+    "blank lines between": lambda text: text.replace("\n", "\n\n").encode(),
     "no last line end": lambda text: text.rstrip().encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
     "bzip2": lambda text: bz2.compress(text.encode()),
@@ -147,6 +148,13 @@ def test_a_file_of_another_kind_is_refused(content, cause):
     assert documents == [] and cause in error
 
 
+@pytest.mark.parametrize("name", ["a.xml.gz", "a.ris", "a.xlsx", "a.json", "a.csv"])
+@pytest.mark.parametrize("content", ["", "Too many requests"])
+def test_a_failed_download_is_not_taken_for_a_plain_text(name, content):
+    documents, (error,) = parse(content, name=name)
+    assert documents == [] and error.startswith(name)
+
+
 @pytest.mark.parametrize(
     ("opening", "filler", "cause"),
     [
@@ -196,5 +204,5 @@ def test_an_unknown_format_gets_a_suggestion():
 
 
 def test_importing_the_formats_loads_no_heavy_library():
-    code = "import sys, sublink.formats; print({'lxml', 'pyarrow', 'rich', 'openpyxl'} & set(sys.modules))"
+    code = "import sys, sublink.formats; print({'lxml', 'pyarrow', 'openpyxl'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

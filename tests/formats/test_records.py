@@ -121,9 +121,9 @@ def test_pubtator_ids_are_split_as_corpora_join_them(field, concepts):
     assert document.annotations == (Annotation(0, 4, "Zinc", "Chemical", concepts),)
 
 
-@pytest.mark.parametrize("start", [0, 1])
-def test_pubtator_without_a_title_has_true_offsets(start):
-    (document,) = clean(f"1|t|\n1|a|Zinc salts\n1\t{start}\t{start + 4}\tZinc\tChemical\n")
+@pytest.mark.parametrize(("title", "start"), [("", 0), ("", 1), ("Gout  ", 5)])
+def test_pubtator_with_an_empty_or_padded_title_has_true_offsets(title, start):
+    (document,) = clean(f"1|t|{title}\n1|a|Zinc salts\n1\t{start}\t{start + 4}\tZinc\tChemical\n")
     assert [document.text[a.start : a.end] for a in document.annotations] == ["Zinc"]
 
 
@@ -149,6 +149,12 @@ def test_references_carry_their_year_and_doi(name):
         {"year": 2020, "doi": "10.1/x"},
         {"year": 1998, "doi": None},
     ]
+
+
+@pytest.mark.parametrize("name", ["medline.nbib", "export.ris"])
+@pytest.mark.parametrize("dash", ["\xa0\xa0-\xa0", "  – "])
+def test_references_pasted_from_a_web_page_or_word_are_read(name, dash):
+    assert articles(clean(sample(name).replace("  - ", dash))) == ARTICLES
 
 
 def test_ris_may_have_a_preface_and_numbered_records():

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from sublink import document
-from sublink.formats.concept_ids import concepts_in
+from sublink.formats.gold import concepts_in, nearest
 from sublink.formats.limits import MAX_CHARACTERS
 from sublink.result import Mention, Result
 
@@ -69,12 +69,13 @@ def _span(annotation: Annotation, offset: int, text: str) -> tuple[int, int]:
     """Where an annotation lies in a text that starts at `offset`. Some corpora count bytes of UTF-8."""
     start = min(location.offset for location in annotation.locations) - offset
     end = max(location.offset + location.length for location in annotation.locations) - offset
-    if annotation.text and start >= 0 and text[start:end] != annotation.text and not text.isascii():
-        encoded = text.encode()
-        if encoded[start:end] == annotation.text.encode():
-            start = len(encoded[:start].decode())
-            end = start + len(annotation.text)
-    return start, end
+    words = annotation.text or ""
+    if len(annotation.locations) > 1 or len(words) == 0 or text[max(start, 0) : end] == words:
+        return start, end
+    if start >= 0 and (encoded := text.encode())[start:end] == words.encode():
+        start = len(encoded[:start].decode())
+        return start, start + len(words)
+    return nearest(text, words, start, end)
 
 
 def _gold(placed: list[tuple[Annotation, int, int]], text: str) -> Iterator[document.Annotation]:

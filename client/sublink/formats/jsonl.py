@@ -19,7 +19,7 @@ def detect(source: Source, columns: Columns) -> bool:
     """The second line counts too, or a broken first one would turn the whole file into one plain text."""
     if re.search(r"\.(jsonl|ndjson)(\.\w{2,3})?$", source.name, re.IGNORECASE):
         return True
-    return bool(re.match(r"""\s*+(?:\{\s*["'}]|[^\r\n]*+\s*\{\s*"[^"]*"\s*:)""", source.head_text))
+    return bool(re.match(r"""\s*+(?:\{\s*["'}]|[^\r\n]*+\s*\{ *"[^"]*" *:)""", source.head_text))
 
 
 def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:

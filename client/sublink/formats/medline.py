@@ -10,16 +10,13 @@ from sublink.formats.markup import year_in
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
 
-_FIELD = re.compile(r"(?=[A-Z ]{4}-)([A-Z]{2,4}) *-(.*)", re.DOTALL)
-_ONCE = (
-    "PMID-",
-    "PMC -",
-    "TI  -",
-)  # PubMed opens a record with PMID and PMC with PMC: a repeat marks the next
+_FIELD = re.compile(r"(?=[A-Z\s]{4}[-–])([A-Z]{2,4})\s*[-–](.*)", re.DOTALL)
+# PubMed opens a record with PMID, and PMC with PMC. A repeat of one of these marks the next record.
+_ONCE = ("PMID", "PMC", "TI")
 
 
 def detect(source: Source, columns: Columns) -> bool:
-    return bool(re.match(r"\s*(PMID- *\d+|PMC - *PMC\d+)\s*[\r\n]", source.head_text))
+    return bool(re.match(r"\s*(PMID-\s*\d+|PMC\s-\s*PMC\d+)\s*[\r\n]", source.head_text))
 
 
 def _document(record: list[Line], file: str) -> Document | InputError:
@@ -49,10 +46,11 @@ def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
     seen: set[str] = set()
 
     def starts_record(line: str) -> bool:
-        if repeated := line[:5] in seen:
+        tag = field[1] if (field := _FIELD.match(line)) else ""
+        if repeated := tag in seen:
             seen.clear()
-        if line.startswith(_ONCE):
-            seen.add(line[:5])
+        if tag in _ONCE:
+            seen.add(tag)
         return repeated
 
     return (_document(record, source.name) for record in line_records(source, starts_record))

@@ -7,8 +7,8 @@ from typing import IO
 
 from sublink.document import Annotation, Document, titled
 from sublink.formats.characters import one_line
-from sublink.formats.concept_ids import concepts_in
 from sublink.formats.fields import Columns
+from sublink.formats.gold import concepts_in, nearest
 from sublink.formats.lines import Line, line_records
 from sublink.result import Result
 from sublink_kb.errors import InputError
@@ -29,13 +29,14 @@ def _starts_record(line: str) -> bool:
 
 
 def _annotation(fields: list[str], title: str, abstract: str) -> Annotation:
-    _, start, end, text, kind, ids, parts = (*fields, "", "")[:7]
-    if not 0 <= int(start) < int(end) <= len(title) + 1 + len(abstract):
-        raise ValueError(f"the offsets {start} to {end} are not inside the text. Correct them")
-    # PubTator counts a space after the title even where there is none, but not every tool does.
-    shift = 1 if not title and int(start) and abstract[int(start) : int(end)] != text else 0
+    _, first, last, words, kind, ids, parts = (*fields, "", "")[:7]
+    shift = 0 if title else 1  # PubTator counts a space after the title even where there is none
+    text, _ = titled(title, abstract)
+    start, end = nearest(text, words, int(first) - shift, int(last) - shift)
+    if not 0 <= start < end <= len(text):
+        raise ValueError(f"the offsets {first} to {last} are not inside the text. Correct them")
     listed = tuple(filter(None, map(str.strip, parts.split("|"))))
-    return Annotation(int(start) - shift, int(end) - shift, text, kind.strip(), concepts_in(ids), listed)
+    return Annotation(start, end, words, kind.strip(), concepts_in(ids), listed)
 
 
 def _document(record: list[Line], name: str) -> Document | InputError:

@@ -10,12 +10,12 @@ from sublink.formats.markup import year_in
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
 
-_FIELD = re.compile(r"([A-Z][A-Z0-9])(?:  -| -(?=\s|$))(.*)", re.DOTALL)
+_FIELD = re.compile(r"([A-Z][A-Z0-9])(?:\s\s[-–]|\s-(?=\s|$))(.*)", re.DOTALL)
 
 
 def detect(source: Source, columns: Columns) -> bool:
     """Some databases write a few lines about themselves before the first record."""
-    return bool(re.search(r"(?:^|[\r\n])TY  ?- [\w ]+[\r\n]", source.head_text[:1000]))
+    return bool(re.search(r"(?:^|[\r\n])TY\s\s?[-–]\s[\w ]+[\r\n]", source.head_text[:1000]))
 
 
 def _document(record: list[Line], file: str, position: int) -> Document | InputError:

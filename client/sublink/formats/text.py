@@ -12,14 +12,23 @@ from sublink_kb.files import Source
 from sublink_kb.xml import root_tag
 
 _BINARY = (b"%PDF-", b"PK\3\4", b"{\\rtf", b"\x89PNG", b"\xff\xd8\xff")
+_STRUCTURED = re.compile(r"\.(n?xml|json|ris|nbib|pubtator|xlsx|parquet)(?:\.\w{2,3})?$", re.IGNORECASE)
 
 
 def detect(source: Source, columns: Columns) -> bool:
-    """Whatever no other reader took is text, unless it is markup, whose tags would be linked as words."""
+    """Whatever no other reader took is text, unless it is markup or its name promises records."""
     if re.match(r"\s*<(\?xml|!doctype|html)", source.head_text, re.IGNORECASE):
         raise InputError(
             f"{source.name} is <{root_tag(source) or '?'}> markup, not PubMed, JATS or BioC XML. "
             "Save it in one of those formats, or link it as it is with --from text."
+        )
+    promised = _STRUCTURED.search(source.name)
+    if not source.head and (promised or source.name.endswith(".gz")):
+        raise InputError(f"{source.name} is empty. Download or export it again.")
+    if promised:
+        raise InputError(
+            f"{source.name} does not start as a {promised[1]} file of documents does. "
+            "Check its first lines, or link it as it is with --from text."
         )
     return True
 
