@@ -10,10 +10,11 @@ _RECIPE = 1  # raise it when a form is derived in another way, so that cached on
 
 
 def derive(graph: bytes, precision: str) -> bytes:
-    """A bundle's graph in `fp32`, of standard operators, or in `int8`, fused for ONNX Runtime on CPUs."""
+    """A bundle's graph in `fp32` or `fp16`, of standard operators, or in `int8`, fused for CPUs."""
     import onnx
 
     from sublink.graphs.attention import fuse_attention
+    from sublink.graphs.fp16 import halve
     from sublink.graphs.int8 import quantise
     from sublink.graphs.weights import expand
 
@@ -22,6 +23,8 @@ def derive(graph: bytes, precision: str) -> bytes:
     if precision == "int8":
         fuse_attention(model)
         quantise(model)
+    elif precision == "fp16":
+        halve(model)
     return bytes(model.SerializeToString())
 
 
