@@ -42,8 +42,9 @@ def _identity(pmid: "_Element | None") -> tuple[str, int]:
 def _abstract(abstract: "_Element | None") -> str:
     parts = []
     for part in () if abstract is None else abstract.iterchildren("AbstractText"):
-        label = part.get("Label", "").strip()
-        parts += [f"{label}:" if label.upper() not in ("", "UNLABELLED") else "", flat_text(part)]
+        label, text = part.get("Label", "").strip(), flat_text(part)
+        label = "" if label.upper() == "UNLABELLED" else label
+        parts.append(f"{label}: {text}" if label and text else label or text)
     return " ".join(filter(None, parts))
 
 

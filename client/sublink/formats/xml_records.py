@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lxml.etree import _Element
 
 _ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf|us-ascii)([\w.-]+)""", re.IGNORECASE)
+_TAG = re.compile(rb"<(/?)([^\s/>!]+)")
 _CLOSERS = {b"<!--": b"-->", b"<![CDATA[": b"]]>"}
 _ENTITY = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w{2,32};)", re.DOTALL)
 _PREFIX = re.compile(rb"[<\s](?!xml)([A-Za-z][\w-]{0,30}):[A-Za-z]")
@@ -36,7 +37,8 @@ def _encoding(source: Source) -> str:
 def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[int, str, bytes]]:
     """The first line, tag and bytes of each record. One that lacks its end tag runs up to the next record."""
     names = "|".join(map(re.escape, {*tags, root})).encode()
-    marks = re.compile(rb"<(?:(/?)(" + names + rb")(?=[\s/>])[^<>]{0,4000}+(?:>|(?=[^>]))|!--|!\[CDATA\[)")
+    # Without capturing groups, this passes over the other tags twice as fast.
+    marks = re.compile(rb"</?+(?:(?:" + names + rb")(?=[\s/>])[^<>]{0,4000}+(?:>|(?=[^>]))|!--|!\[CDATA\[)")
     buffer, line = bytearray(), 1  # `line` is the line of buffer[0], where an open record starts
     tag, scanned, ended, closers = "", 0, False, dict(_CLOSERS)
 
@@ -59,9 +61,9 @@ def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[
                     break
                 else:
                     del closers[text]  # never closed, which the parser will report for this record alone
-            if mark[2] is None:
+            if not (parts := _TAG.match(text)):
                 continue
-            name, opens, closes = mark[2].decode(), not mark[1], bool(mark[1]) or text.endswith(b"/>")
+            name, opens, closes = parts[2].decode(), not parts[1], bool(parts[1]) or text.endswith(b"/>")
             if opens or name not in tags:
                 piece = take(start)
                 if tag:
