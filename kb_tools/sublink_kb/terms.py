@@ -57,7 +57,7 @@ def _action(kb: KB, term: Term) -> Mask:
             '"sublink kb build desc2026.xml supp2026.xml -o mesh", and pass --kb mesh.',
         )
     # MeSH files a drug under its narrowest class, so a class stands for those below it too.
-    classes = {kb.ids[row] for row in np.flatnonzero(_under(kb, term))}
+    classes = {kb.ids[row] for row in np.flatnonzero(_under(kb, term)).tolist()}
     return kb.actions.holding([action in classes for action in actions])
 
 

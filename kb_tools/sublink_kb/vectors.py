@@ -29,7 +29,7 @@ def choose_scale(sample: Floats) -> float:
 
 
 def to_codes(vectors: Floats, scale: float) -> Codes:
-    return np.clip(np.rint(vectors * np.float32(scale)), -127, 127).astype(np.int8)
+    return np.asarray(np.clip(np.rint(vectors * np.float32(scale)), -127, 127), np.int8)
 
 
 def cosines(queries: Codes, neighbours: Codes) -> NDArray[np.float64]:

@@ -31,7 +31,8 @@ def _projection(editor: Editor, name: str) -> tuple[NodeProto, NodeProto] | None
 
 
 def _block(editor: Editor, softmax: NodeProto) -> _Block | None:
-    scores, biases = editor.producer[softmax.input[0]], []
+    scores = editor.producer[softmax.input[0]]
+    biases: list[str] = []
     while scores.op_type in ("Add", "Div", "Mul") and scores.input[0] in editor.producer:
         biases += scores.input[1:] if scores.op_type == "Add" else []
         scores = editor.producer[scores.input[0]]

@@ -82,7 +82,7 @@ class NerNed:
             [d.text[start:end] for start, end in cuts] for d, cuts in zip(documents, sentences, strict=True)
         ]
         spans = self._backend.tag(texts)
-        return [propose(d.text, *found) for d, *found in zip(documents, sentences, spans, strict=True)]
+        return list(map(propose, (document.text for document in documents), sentences, spans))
 
     def read(self, proposals: list[list[Proposal]], view: View) -> list[list[Reading]]:
         resolver = self.resolver(view)
