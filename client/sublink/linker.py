@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Unpack, cast
 
 from sublink.backends import Backend
+from sublink.backends.cuda import CudaBackend
+from sublink.backends.devices import choose_device, index_on
 from sublink.backends.onnx import OnnxBackend
 from sublink.batching import batches
 from sublink.bundle import STARTER_KB, Bundle, digest
@@ -44,6 +46,7 @@ class Linker:
     """Finds mentions and links them. One linker serves any number of subsets and threads.
 
     `kb` is a compiled KB or a vocabulary's file, and `models` a bundle; both default to the starter's.
+    `device` is `auto`, `cpu` or `cuda`; by default SUBLINK_DEVICE, or else `auto`.
     `threads` defaults to the number of cores. The other options are defaults for every call.
     """
 
@@ -52,6 +55,7 @@ class Linker:
         *,
         kb: str | os.PathLike[str] | None = None,
         models: str | os.PathLike[str] | None = None,
+        device: str | None = None,
         threads: int | None = None,
         **defaults: Unpack[Options],
     ) -> None:
@@ -59,15 +63,16 @@ class Linker:
             raise UsageError(f"threads is {threads}. Give 1 or more, or leave it out to use every core.")
         self._defaults = _parsed(defaults)
         self._bundle = Bundle(models)
+        self._device = choose_device(device)
         self._backend = self._open_backend(threads)
         self._kb = open_kb(STARTER_KB if kb is None else Path(kb), track)
-        self._view = open_view(self._kb, self._bundle, self._backend, track)
+        self._view = open_view(self._kb, self._bundle, self._backend, track, index_on(self._device))
         self._subsets = BoundedCache[Subset](_SUBSET_BYTES, lambda subset: subset.mask.nbytes + 4096)
         self._paradigms: dict[str, Paradigm] = {}
         self._plan({})
 
     def _open_backend(self, threads: int | None) -> Backend:
-        return OnnxBackend(self._bundle, threads=threads)
+        return (CudaBackend if self._device == "cuda" else OnnxBackend)(self._bundle, threads=threads)
 
     def link(self, text: str | Document, **options: Unpack[Options]) -> Result:
         """Link one text."""
@@ -113,6 +118,8 @@ class Linker:
         threshold, unlinked = self._threshold(asked, name, mode), bool(options.get("unlinked"))
         settings = (
             self._bundle.id,
+            self._backend.precision,
+            type(self._view.names).__name__,  # a GPU searches exactly where a CPU may not
             self._kb.manifest.id,
             name,
             mode,

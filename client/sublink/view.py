@@ -34,12 +34,14 @@ def name_encoder(bundle: Bundle, backend: Backend) -> Encoder:
     )
 
 
-def open_view(kb: KB, bundle: Bundle, backend: Backend, track: Track) -> View:
+def open_view(
+    kb: KB, bundle: Bundle, backend: Backend, track: Track, index: type[DenseIndex] = DenseIndex
+) -> View:
     """The whole KB. Names that this bundle's encoder has not met yet are embedded now."""
     encoder, table = name_encoder(bundle, backend), bundle.read(ALIASES)
     aliases, alias_names = AliasTable(parse_aliases(table), kb), None
     if aliases.documents:
         folder = cache_folder() / "vectors" / f"aliases-{digest(table)}-{encoder.id}"
         make_once(folder, lambda draft: write_vectors(aliases.texts, encoder, draft))
-        alias_names = DenseIndex(folder, aliases.concepts)
-    return View(kb, DenseIndex(ensure_vectors(kb, encoder, track), kb.concept_of_name), aliases, alias_names)
+        alias_names = index(folder, aliases.concepts)
+    return View(kb, index(ensure_vectors(kb, encoder, track), kb.concept_of_name), aliases, alias_names)

@@ -19,6 +19,7 @@ class Span(NamedTuple):
 class Backend(Protocol):
     """Its methods may be called from several threads at once."""
 
+    precision: str  # of its graphs: results are the same wherever this is
     workers: int  # how many calls at once keep it busy
     batch_characters: int  # how much text one call should bring
 

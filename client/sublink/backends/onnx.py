@@ -24,16 +24,18 @@ class Runner:
     """One role's tokenizer and graph."""
 
     def __init__(self, bundle: Bundle, role: str, precision: str) -> None:
-        import onnxruntime
-
         self.model = bundle.model(role)
         self.packer = Packer(bundle.read(f"{role}.tokenizer.json"), self.model.width)
+        self._open(load_graph(bundle, role, precision))
+
+    def _open(self, graph: bytes) -> None:
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         # Each call runs on its caller's thread. Whole batches in parallel scale better than one matrix
         # product split over cores, and a session without a pool of its own survives a fork.
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        graph = load_graph(bundle, role, precision)
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def run(self, rows: Rows) -> Floats:
@@ -46,12 +48,13 @@ class Runner:
 
 class OnnxBackend:
     batch_characters = 24_000
+    runner = Runner
 
     def __init__(self, bundle: Bundle, *, precision: str = "int8", threads: int | None = None) -> None:
-        self.workers = threads or default_threads()
+        self.precision, self.workers = precision, threads or default_threads()
         self._tagger, self._encoder = (
-            Runner(bundle, "tagger", precision),
-            Runner(bundle, "encoder", precision),
+            self.runner(bundle, "tagger", precision),
+            self.runner(bundle, "encoder", precision),
         )
 
     def tag(self, documents: Sequence[Sequence[str]]) -> list[list[Span]]:

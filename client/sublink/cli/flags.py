@@ -37,6 +37,10 @@ class LinkerFlags:
     models: Annotated[
         Path | None, Option(metavar="DIR", envvar="SUBLINK_MODELS", help="A bundle. [default: the starter]")
     ] = None
+    device: Annotated[
+        str | None,
+        Option(metavar="auto|cpu|cuda", envvar="SUBLINK_DEVICE", help="Where models run. [default: auto]"),
+    ] = None
     threads: Annotated[
         int | None, Option(min=1, metavar="N", envvar="SUBLINK_THREADS", help="[default: one for each core]")
     ] = None
