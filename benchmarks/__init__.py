@@ -1,0 +1,1 @@
+"""Accuracy and speed, measured. Run each as `python -m benchmarks.NAME DATA`."""

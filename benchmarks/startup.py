@@ -1,0 +1,52 @@
+"""Time to start, and memory, of the `sublink` command with an empty cache and then a full one. For Linux.
+
+python -m benchmarks.startup DATA
+"""
+
+import gzip
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import typer
+
+from sublink import Linker
+
+TEXT = "Indomethacin induced a sudden renal toxic reaction."  # needs the dense search too
+
+
+def run(title: str, *arguments: str) -> None:
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "sublink", "link", *arguments, "-o", os.devnull])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{title} failed.")
+    print(f"| {title} | {time.perf_counter() - start:.2f} | {usage.ru_maxrss / 1024:.0f} |", flush=True)
+
+
+def main(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["SUBLINK_CACHE"] = folder
+        print("| Run | Seconds | Peak MB |\n|---|--:|--:|")
+        run("First run, one sentence", "--text", TEXT)
+        run("Later run, one sentence", "--text", TEXT)
+        lines = gzip.decompress((data / "pubmed/train.jsonl.gz").read_bytes()).splitlines(keepends=True)
+        for count in (1_000, 10_000):
+            (path := Path(folder) / "abstracts.jsonl").write_bytes(b"".join(lines[:count]))
+            run(f"{count:,} abstracts", str(path))
+        linker, medic = Linker(), f'@"{data / "subsets/medic.txt"}"'
+        for title, subset in (
+            ("MEDIC", medic),
+            ("its complement", f"not {medic}"),
+            ("`tree:C14`", "tree:C14"),
+        ):
+            start = time.perf_counter()
+            linker.link(TEXT, subset=subset, mode="threshold")
+            print(f"| First sentence with a new subset: {title} | {time.perf_counter() - start:.2f} | |")
+
+
+if __name__ == "__main__":
+    typer.run(main)
