@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from sublink.cli import evaluate, export, link, train
+from sublink.cli import batch, check, evaluate, export, link, train
 from sublink_kb.errors import SublinkError, UsageError
 
 app = typer.Typer(
@@ -16,7 +16,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(link.link)
+app.command()(batch.batch)
 app.command()(evaluate.evaluate)
+app.command()(check.check)
 app.add_typer(train.app, name="train")
 app.command()(export.export)
 
