@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from sublink.cli import batch, check, evaluate, export, link, train
+from sublink.cli import batch, check, evaluate, export, link, train, train_ned_ner
 from sublink_kb.errors import SublinkError, UsageError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.command()(link.link)
 app.command()(batch.batch)
 app.command()(evaluate.evaluate)
 app.command()(check.check)
+train_ned_ner.register(train.app)
 app.add_typer(train.app, name="train")
 app.command()(export.export)
 

@@ -1,0 +1,1 @@
+"""Resumable linking of many files into a folder of Parquet shards. Needs the `batch` extra."""

@@ -1,0 +1,120 @@
+"""The two Parquet files that hold an input's results, and the receipt that says how they were made."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sublink.batch.locations import Location
+from sublink.formats import parquet
+from sublink.result import Result
+
+DOCUMENTS = pa.schema(
+    [
+        ("id", pa.string()),
+        ("version", pa.int32()),
+        ("source", pa.string()),
+        ("year", pa.int32()),
+        ("deleted", pa.bool_()),
+        ("document", pa.int64()),  # the record's position in its source: with `source`, the key of a mention
+        ("meta", pa.string()),
+    ]
+)
+MENTIONS = parquet.SCHEMA.append(pa.field("source", pa.string()))
+_RECEIPT = b"sublink"
+_DOCUMENTS_PER_GROUP = 4096
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """Kept in the footer of the documents shard, so that it is committed with it."""
+
+    source: str
+    location: str
+    size: int
+    modified: int
+    sha256: str
+    reading: dict[str, str]
+    linker: str
+    documents: int = 0
+    deletions: int = 0
+    mentions: int = 0
+    mentions_bytes: int = 0
+    errors: int = 0
+    first_errors: tuple[str, ...] = ()
+
+
+def read_receipt(documents: Location) -> Receipt | None:
+    """None for a damaged file."""
+    with documents.filesystem.open_input_file(documents.path) as file:
+        try:
+            return msgspec.json.decode((pq.read_metadata(file).metadata or {})[_RECEIPT], type=Receipt)
+        except (OSError, KeyError, ValueError, msgspec.DecodeError):
+            return None
+
+
+def _year(value: object) -> int | None:
+    text = str(value).strip().removesuffix(".0")
+    return int(text) if len(text) == 4 and text.isdecimal() else None
+
+
+def _document_row(result: Result, source: str, position: int) -> dict[str, Any]:
+    """A user's own field of one of these names stays in `meta`, unless it means what PubMed's does."""
+    meta, version, deleted = dict(result.meta), None, False
+    if type(meta.get("version")) is int and 0 <= meta["version"] < 2**31:
+        version = meta.pop("version")
+        deleted = meta.get("deleted") is True and meta.pop("deleted")
+    year = _year(meta.get("year"))
+    if meta.get("year") == year:
+        meta.pop("year", None)
+    rest = msgspec.json.encode(meta).decode() if meta else None
+    values = (result.id, version, source, year, deleted, position, rest)
+    return dict(zip(DOCUMENTS.names, values, strict=True))
+
+
+class ShardWriter:
+    """Holds one row group in memory, however long the input is."""
+
+    def __init__(self, stack: ExitStack, source: str, documents: Location, mentions: Location) -> None:
+        self._source, self._group = source, list[Result]()
+        self._records = self._deletions = self._mention_rows = 0
+        self._streams = [
+            stack.enter_context(draft.filesystem.open_output_stream(draft.path, compression=None))
+            for draft in (documents, mentions)
+        ]
+        self._documents, self._mentions = (
+            stack.enter_context(pq.ParquetWriter(stream, schema, compression="zstd"))
+            for stream, schema in zip(self._streams, (DOCUMENTS, MENTIONS), strict=True)
+        )
+
+    def add(self, result: Result) -> None:
+        self._group.append(msgspec.structs.replace(result, text=""))
+        if len(self._group) == _DOCUMENTS_PER_GROUP:
+            self._flush()
+
+    def _flush(self) -> None:
+        rows = [_document_row(r, self._source, place) for place, r in enumerate(self._group, self._records)]
+        mentions = parquet.to_record_batch(self._group, first=self._records)
+        self._documents.write_batch(pa.RecordBatch.from_pylist(rows, DOCUMENTS))
+        self._mentions.write_batch(mentions.append_column("source", pa.repeat(self._source, len(mentions))))
+        self._records += len(rows)
+        self._deletions += sum(row["deleted"] for row in rows)
+        self._mention_rows += len(mentions)
+        self._group.clear()
+
+    def finish(self, receipt: Receipt) -> Receipt:
+        """Write the rest, and `receipt` with the counts filled in."""
+        if self._group:
+            self._flush()
+        self._mentions.close()
+        receipt = msgspec.structs.replace(
+            receipt,
+            documents=self._records - self._deletions,
+            deletions=self._deletions,
+            mentions=self._mention_rows,
+            mentions_bytes=self._streams[1].tell(),
+        )
+        self._documents.add_key_value_metadata({_RECEIPT: msgspec.json.encode(receipt)})
+        self._documents.close()
+        return receipt

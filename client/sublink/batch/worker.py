@@ -1,0 +1,141 @@
+"""A long-lived worker. It works a step at a time, when asked, so it stops when its driver does."""
+
+import socket
+import time
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import IO, Any, Protocol
+
+import msgspec
+
+from sublink.batch.folder import FolderError, writing_to
+from sublink.batch.locations import Location
+from sublink.batch.planning import Task
+from sublink.batch.settings import unpack
+from sublink.batch.shards import Receipt, ShardWriter
+from sublink.formats import read
+from sublink.linker import Linker
+from sublink_kb.errors import InputError, SublinkError, SublinkWarning
+
+_STEP_SECONDS = 1.0
+_ERRORS_KEPT = 20
+_READ_FROM_THE_END = (b"PAR1", b"PK\x03\x04")
+
+
+class WorkerLost(Exception):
+    """The worker died, or met an error that sublink has no message for. Another may succeed."""
+
+
+class Handle(Protocol):
+    """The driver's end of a worker."""
+
+    def ask(self, method: str, *arguments: object) -> Any:
+        """What `Worker.answer` returns. Raises `WorkerLost`."""
+
+    def close(self) -> None:
+        """End the worker at once. Any thread may call this, and more than once."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    records: int  # so far in this input
+    position: int  # in its bytes
+    errors: list[str]  # since the last step
+    done: bool = False
+    receipt: Receipt | None = None  # at the end, unless nothing could be read
+
+
+class Worker:
+    def answer(self, method: str, *arguments: object) -> object:
+        """A failure is returned, not raised, so that it arrives the same through a pipe and through Ray."""
+        try:
+            return getattr(self, method)(*arguments)
+        except SublinkError as error:
+            return error
+        except Exception:
+            return WorkerLost(traceback.format_exc().rstrip())
+
+    def open(self, packed: dict[str, Any]) -> tuple[str, list[str]]:
+        """Load the linker. Returns its digest, and what the user should be told."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", SublinkWarning)
+            self._linker = Linker(**unpack(packed))
+            self._digest = self._linker.link("").linker
+            subset = self._linker._describe()
+        notes = [f"warning: {warning.message}" for warning in caught]
+        return self._digest, [*notes, f"subset: {subset}"] if subset else notes
+
+    def check(self, claim: Location, folder: Location) -> None:
+        with writing_to(folder):
+            if claim.read() is None:
+                raise FolderError(
+                    f"the worker on {socket.gethostname()} does not see this run in {folder}. Unless a later "
+                    "run has taken over, put the folder on S3 or on a disk that every node mounts there."
+                )
+
+    def start(self, task: Task, reading: dict[str, str], folder: Location, *drafts: Location) -> Step:
+        self._steps = self._link(task, reading, folder, *drafts)
+        return self.step()
+
+    def step(self) -> Step:
+        return next(self._steps)
+
+    def _link(
+        self, task: Task, reading: dict[str, Any], folder: Location, *drafts: Location
+    ) -> Iterator[Step]:
+        item, records, errors = task.input, 0, _Errors(task)
+        with writing_to(folder), ExitStack() as stack:
+            try:
+                checksum, stream = item.checksum(), stack.enter_context(item.location.open())
+                file = _best_form(item.location, stream)
+            except OSError as error:
+                problem = f"cannot be read on {socket.gethostname()} ({error.strerror or error})"
+                yield Step(0, 0, [f"{item.location} {problem}. Check that every worker may read it."], True)
+                return
+            writer = ShardWriter(stack, task.source, *drafts)
+            due = time.monotonic() + _STEP_SECONDS
+            for result in self._linker.link_many(
+                read(file, name=task.source, on_error=errors.add, **reading)
+            ):
+                if result.linker != self._digest:
+                    raise SublinkError("the server's bundle or KB changed during the run. Put it back.")
+                writer.add(result)
+                records += 1
+                if time.monotonic() > due:
+                    yield Step(records, 0 if stream.closed else stream.tell(), errors.take())
+                    due = time.monotonic() + _STEP_SECONDS
+            receipt = Receipt(
+                task.source, str(item.location), item.size, item.modified, checksum, reading, self._digest
+            )
+            receipt = writer.finish(
+                msgspec.structs.replace(receipt, errors=errors.count, first_errors=tuple(errors.first))
+            )
+        yield Step(records, item.size, errors.take(), True, receipt if records or not errors.count else None)
+
+
+def _best_form(location: Location, stream: IO[bytes]) -> str | IO[bytes]:
+    """A stream shows how far reading is, but Parquet and xlsx would be copied to a file first."""
+    magic = stream.read(4)
+    stream.seek(0)
+    return location.path if location.is_local and magic in _READ_FROM_THE_END else stream
+
+
+class _Errors:
+    def __init__(self, task: Task) -> None:
+        self._task, self._new = task, list[str]()
+        self.count, self.first = 0, list[str]()
+
+    def add(self, error: InputError) -> None:
+        """Readers know the file by its source, which makes default ids; a person needs its path."""
+        message = str(error).replace(self._task.source, str(self._task.input.location), 1)
+        self.count += 1
+        self._new.append(message)
+        if len(self.first) < _ERRORS_KEPT:
+            self.first.append(message)
+
+    def take(self) -> list[str]:
+        new, self._new = self._new, []
+        return new
