@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -13,24 +13,26 @@ from sublink.backends import Backend
 from sublink.backends.cuda import CudaBackend
 from sublink.backends.devices import choose_device, index_on
 from sublink.backends.onnx import OnnxBackend
+from sublink.backends.triton.settings import Access, Headers, Servers
 from sublink.batching import batches
 from sublink.bundle import STARTER_KB, Bundle, digest
+from sublink.dictionary.corrections import Corrections, Dictionaries
+from sublink.dictionary.override_table import OverrideTable, read_overrides
+from sublink.dictionary.scope import tagged_types
 from sublink.document import Document
+from sublink.given_spans import Spans, link_spans
 from sublink.modes import Mode
 from sublink.options import MODES, Options, check_names, one_of
 from sublink.paradigms import PARADIGMS
 from sublink.paradigms.link import Link, Paradigm
+from sublink.paradigms.ner_ned import NerNed
 from sublink.progress import track
 from sublink.result import Mention, Result
 from sublink.view import open_view
-from sublink_kb.bounded import BoundedCache
 from sublink_kb.errors import UsageError, first_few
 from sublink_kb.expression import Expression, listed, parse
 from sublink_kb.opening import open_kb
 from sublink_kb.parallel import ordered_map
-from sublink_kb.subset import Subset, select
-
-_SUBSET_BYTES = 64 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,7 @@ class Plan:
 
     paradigm: Paradigm
     mode: Mode
+    corrections: Corrections
     digest: str
 
 
@@ -47,6 +50,7 @@ class Linker:
 
     `kb` is a compiled KB or a vocabulary's file, and `models` a bundle; both default to the starter's.
     `device` is `auto`, `cpu` or `cuda`; by default SUBLINK_DEVICE, or else `auto`.
+    `server` names one or more Triton servers to run the models, reached by `timeout`, `headers` and `tls_*`.
     `threads` defaults to the number of cores. The other options are defaults for every call.
     """
 
@@ -57,27 +61,51 @@ class Linker:
         models: str | os.PathLike[str] | None = None,
         device: str | None = None,
         threads: int | None = None,
+        server: Servers | None = None,
+        timeout: float | None = None,
+        headers: Headers | None = None,
+        tls_ca: str | os.PathLike[str] | None = None,
+        tls_cert: str | os.PathLike[str] | None = None,
+        tls_key: str | os.PathLike[str] | None = None,
         **defaults: Unpack[Options],
     ) -> None:
         if threads is not None and threads < 1:
             raise UsageError(f"threads is {threads}. Give 1 or more, or leave it out to use every core.")
         self._defaults = _parsed(defaults)
         self._bundle = Bundle(models)
-        self._device = choose_device(device)
-        self._backend = self._open_backend(threads)
+        self._device = choose_device(device or (None if server is None else "cpu"))
+        if server is None:
+            self._backend = self._open_backend(threads)
+        else:
+            from sublink.backends.triton.backend import TritonBackend
+
+            access = Access(timeout=timeout, headers=headers, tls_ca=tls_ca, tls_cert=tls_cert, tls_key=tls_key)
+            self._backend = TritonBackend(self._bundle, server, access, threads)
         self._kb = open_kb(STARTER_KB if kb is None else Path(kb), track)
         self._view = open_view(self._kb, self._bundle, self._backend, track, index_on(self._device))
-        self._subsets = BoundedCache[Subset](_SUBSET_BYTES, lambda subset: subset.mask.nbytes + 4096)
+        self._dictionaries = Dictionaries(self._kb, tagged_types(self._bundle))
         self._paradigms: dict[str, Paradigm] = {}
         self._plan({})
 
     def _open_backend(self, threads: int | None) -> Backend:
         return (CudaBackend if self._device == "cuda" else OnnxBackend)(self._bundle, threads=threads)
 
-    def link(self, text: str | Document, **options: Unpack[Options]) -> Result:
-        """Link one text."""
+    def link(self, text: str | Document, *, spans: Spans | None = None, **options: Unpack[Options]) -> Result:
+        """Link one text, or only the given `spans` of it, each (start, end) or (start, end, type)."""
         batch = next(batches([text], 0))
-        return self._link_batch(self._plan(options), batch)[0]
+        if spans is None:
+            return self._link_batch(self._plan(options), batch)[0]
+        one_of("paradigm for given spans", options.get("paradigm") or "ner-ned", ["ner-ned"])
+        plan = self._plan(options | {"paradigm": "ner-ned", "spot": False})
+        view, overrides = plan.mode.view(self._view), plan.corrections.overrides
+        links = link_spans(batch[0], spans, cast(NerNed, plan.paradigm), view, overrides)
+        return self._result(replace(plan, digest=digest(b"spans", plan.digest.encode())[:8]), batch[0], links)
+
+    async def alink(self, text: str | Document, **options: Unpack[Options]) -> Result:
+        """Link one text on another thread, while the event loop goes on."""
+        import asyncio
+
+        return await asyncio.to_thread(self.link, text, **options)
 
     def link_many(
         self, texts: Iterable[str | Document | float | None], **options: Unpack[Options]
@@ -107,15 +135,17 @@ class Linker:
         if name not in self._paradigms:
             self._paradigms[name] = PARADIGMS[name](self._bundle, self._backend)
         paradigm = self._paradigms[name]
-        mode = one_of("mode", options.get("mode") or paradigm.default_mode, MODES)
         expression = cast(Expression | None, options.get("subset"))
-        subset = (
-            None
-            if expression is None
-            else self._subsets.get(expression, lambda: select(self._kb, expression))
-        )
+        scope = expression and self._dictionaries.scope(expression, lenient=bool(options.get("lenient")))
+        subset, broader = scope.subset if scope else None, bool(scope and options.get("broader"))
+        mode = one_of("mode", options.get("mode") or ("prune" if broader else paradigm.default_mode), MODES)
+        if broader and mode != "prune":
+            raise UsageError(f'broader needs the whole KB, which the mode "{mode}" hides. Use "prune".')
         asked = (given if given.get("mode") == "direct" else options).get("threshold")
         threshold, unlinked = self._threshold(asked, name, mode), bool(options.get("unlinked"))
+        keeping = Mode(mode, subset, threshold, unlinked, broader)
+        table = cast(OverrideTable | None, options.get("overrides"))
+        corrections = self._dictionaries.corrections(scope, keeping, options.get("spot"), table)
         settings = (
             self._bundle.id,
             self._backend.precision,
@@ -126,8 +156,10 @@ class Linker:
             subset.id if subset else None,
             threshold,
             unlinked,
+            broader,
+            corrections.ids,
         )
-        return Plan(paradigm, Mode(mode, subset, threshold, unlinked), digest(repr(settings).encode())[:8])
+        return Plan(paradigm, keeping, corrections, digest(repr(settings).encode())[:8])
 
     def _threshold(self, asked: object, paradigm: str, mode: str) -> float | None:
         if asked is None:
@@ -148,23 +180,19 @@ class Linker:
     def _link_batch(self, plan: Plan, documents: list[Document]) -> list[Result]:
         found = plan.paradigm.link(documents, plan.mode.view(self._view))
         return [
-            Result(
-                d.id,
-                d.text,
-                d.passages,
-                d.meta,
-                plan.digest,
-                [self._mention(d, x) for x in plan.mode.apply(links)],
-            )
-            for d, links in zip(documents, found, strict=True)
+            self._result(plan, document, plan.corrections.apply(document, links, plan.mode.threshold))
+            for document, links in zip(documents, found, strict=True)
         ]
 
+    def _result(self, plan: Plan, document: Document, links: list[Link]) -> Result:
+        mentions = [self._mention(document, link) for link in plan.mode.apply(links, self._kb)]
+        return Result(document.id, document.text, document.passages, document.meta, plan.digest, mentions)
+
     def _mention(self, document: Document, link: Link) -> Mention:
-        start, end, kind, sentence, row, score, via = link
+        start, end, kind, sentence, row, score, via, below = link
         concept, name = (None, None) if row is None else (self._kb.ids[row], self._kb.name(row))
-        return Mention(
-            start, end, document.text[start:end], kind, sentence, concept, name, round(score, 4), via
-        )
+        text, broader_than = document.text[start:end], None if below is None else self._kb.ids[below]
+        return Mention(start, end, text, kind, sentence, concept, name, round(score, 4), via, broader_than)
 
 
 def _parsed(options: Options) -> Options:
@@ -176,4 +204,6 @@ def _parsed(options: Options) -> Options:
         parsed["subset"] = parse(subset)
     elif isinstance(subset, Iterable):
         parsed["subset"] = listed(subset)
+    if (overrides := parsed.get("overrides")) is not None:
+        parsed["overrides"] = read_overrides(overrides)
     return parsed

@@ -1,8 +1,10 @@
 """What can be chosen for each call."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from typing import Literal, TypedDict
 
+from sublink.dictionary.override_table import OverrideTable
 from sublink_kb.errors import UsageError, did_you_mean
 from sublink_kb.expression import Expression
 
@@ -17,6 +19,10 @@ class Options(TypedDict, total=False):
     threshold: float | Literal["none"] | None
     paradigm: str | None
     unlinked: bool | None
+    broader: bool | None  # link a concept outside the subset to its nearest ancestors inside it
+    overrides: str | os.PathLike[str] | Mapping[str, str | None] | OverrideTable | None  # text to concept
+    spot: bool | None  # look for every name of the KB in the text, or for none
+    lenient: bool | None  # only warn of a name in the subset that has no concept, or several
 
 
 def check_names(options: Options) -> None:

@@ -41,10 +41,22 @@ def _locked(target: Path) -> Iterator[None]:
         ) from error
 
 
+def _restore(target: Path) -> None:
+    if _beside(target, "old").exists() and not target.exists():
+        _beside(target, "old").rename(target)
+
+
+def recover(target: Path) -> None:
+    """Bring back a folder that a process had moved aside, to replace it, at the moment it was killed."""
+    target = target.resolve()
+    if not target.exists() and _beside(target, "old").exists():
+        with _locked(target):
+            _restore(target)
+
+
 def _publish(target: Path, make: Callable[[Path], object]) -> None:
     draft, old = _beside(target, "draft"), _beside(target, "old")
-    if old.exists() and not target.exists():  # killed between the two renames below
-        old.rename(target)
+    _restore(target)
     for leftover in (draft, old):  # under the lock, these can only be a dead process's
         _remove(leftover)
     try:
@@ -53,6 +65,7 @@ def _publish(target: Path, make: Callable[[Path], object]) -> None:
             target.rename(old)
         draft.replace(target)
     finally:
+        _restore(target)
         _remove(draft)
     _remove(old)
 

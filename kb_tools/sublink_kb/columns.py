@@ -1,7 +1,8 @@
 """The memory-mapped columns that a compiled KB is made of. Each is a few `.npy` files with one stem."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,11 @@ class Strings:
 
     def __getitem__(self, row: int) -> str:
         return str(self._bytes[self._offsets[row] : self._offsets[row + 1]], "utf-8")
+
+    def __iter__(self) -> Iterator[str]:
+        for first in range(0, len(self), 4096):
+            for start, end in pairwise(self._offsets[first : first + 4097].tolist()):
+                yield str(self._bytes[start:end], "utf-8")
 
     @staticmethod
     def write(stem: Path, strings: Iterable[str]) -> None:
@@ -106,12 +112,13 @@ class Labels:
 
     def __init__(self, stem: Path) -> None:
         self._vocabulary, self._lists = Strings(stem.with_name(f"{stem.name}-vocabulary")), Lists(stem)
+        self.offsets = self._lists.offsets
 
     def __getitem__(self, row: int) -> tuple[str, ...]:
         return tuple(self._vocabulary[label] for label in self._lists[row])
 
     def vocabulary(self) -> list[str]:
-        return [self._vocabulary[label] for label in range(len(self._vocabulary))]
+        return list(self._vocabulary)
 
     def counts(self) -> dict[str, int]:
         """How many rows have each label."""
@@ -125,5 +132,8 @@ class Labels:
     @staticmethod
     def write(stem: Path, labels: Iterable[Iterable[str]]) -> None:
         numbers: dict[str, int] = {}
-        Lists.write(stem, ([numbers.setdefault(label, len(numbers)) for label in row] for row in labels))
+        Lists.write(
+            stem,
+            ([numbers.setdefault(label, len(numbers)) for label in row] if row else () for row in labels),
+        )
         Strings.write(stem.with_name(f"{stem.name}-vocabulary"), numbers)

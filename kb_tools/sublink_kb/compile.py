@@ -1,7 +1,8 @@
 """Writing concepts as a compiled KB."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -10,8 +11,8 @@ import numpy as np
 from sublink_kb.columns import Labels, Lists, Lookup, Strings, save
 from sublink_kb.concept import Concept
 from sublink_kb.errors import InputError
-from sublink_kb.keys import name_key
-from sublink_kb.store import FORMAT, MANIFEST, KBManifest
+from sublink_kb.store import FORMAT, MANIFEST, KBManifest, Origin
+from sublink_kb.word_keys import name_keys
 
 _LABELS = ("types", "sources", "tree_numbers", "actions", "alt_ids")
 
@@ -30,20 +31,22 @@ def _merged(concepts: Iterable[Concept]) -> list[Concept]:
     return [by_id[identifier] for identifier in sorted(by_id)]
 
 
-def _spellings(concepts: list[Concept]) -> Iterator[tuple[str, int]]:
-    """Every way to write an id. A current id hides an obsolete one, and a whole id a bare one."""
-    taken: set[str] = set()
-    for tier in (
-        lambda c: (c.id,),
-        lambda c: c.alt_ids,
-        lambda c: (c.id.partition(":")[2],),
-        lambda c: (alt.partition(":")[2] for alt in c.alt_ids),
-    ):
-        found = [
-            (key, row) for row, c in enumerate(concepts) for key in set(tier(c)) if key and key not in taken
-        ]
-        taken.update(key for key, _ in found)
-        yield from found
+def _spellings(concepts: list[Concept]) -> tuple[list[str], list[int], dict[str, int]]:
+    """Every way to write an id, the row of each, and the first row of each.
+
+    A current id hides an obsolete one, and a whole id a bare one.
+    """
+    whole = [(concept.id, row) for row, concept in enumerate(concepts)]
+    former = [(alt, row) for row, concept in enumerate(concepts) for alt in concept.alt_ids]
+    keys: list[str] = []
+    rows: list[int] = []
+    first: dict[str, int] = {}
+    for tier in (whole, former, *(((key.partition(":")[2], row) for key, row in t) for t in (whole, former))):
+        found = dict.fromkeys(pair for pair in tier if pair[0] and pair[0] not in first)
+        keys += (key for key, _ in found)
+        rows += (row for _, row in found)
+        first.update(reversed(found))
+    return keys, rows, first
 
 
 def _write_names(folder: Path, concepts: list[Concept]) -> None:
@@ -55,18 +58,17 @@ def _write_names(folder: Path, concepts: list[Concept]) -> None:
     Strings.write(folder / "names", names)
     owners = np.repeat(np.arange(len(concepts), dtype=np.int32), np.diff(first))
     save(folder / "names", first=np.array(first, np.int32), concept=owners)
-    Lookup.write(folder / "by-name", list(map(name_key, names)), np.arange(len(names), dtype=np.int32))
+    Lookup.write(folder / "by-name", list(name_keys(names)), np.arange(len(names), dtype=np.int32))
 
 
 def _write_ids(folder: Path, concepts: list[Concept]) -> None:
     Strings.write(folder / "ids", (concept.id for concept in concepts))
-    keys, rows = zip(*_spellings(concepts), strict=True)
+    keys, rows, row_of = _spellings(concepts)
     Lookup.write(folder / "by-id", keys, np.array(rows, np.int32))
-    row_of = dict(zip(reversed(keys), reversed(rows), strict=True))
     Lists.write(folder / "parents", ([row_of[p] for p in c.parents if p in row_of] for c in concepts))
 
 
-def write_kb(concepts: Iterable[Concept], folder: Path, name: str) -> None:
+def write_kb(concepts: Iterable[Concept], folder: Path, name: str, origin: Origin | None = None) -> None:
     """Write all but the vectors into a new folder. Repeated ids are merged, and unknown parents left out."""
     merged = _merged(concepts)
     if not merged:
@@ -75,8 +77,9 @@ def write_kb(concepts: Iterable[Concept], folder: Path, name: str) -> None:
     _write_names(folder, merged)
     _write_ids(folder, merged)
     for field in _LABELS:
-        Labels.write(folder / field, (getattr(concept, field) for concept in merged))
+        Labels.write(folder / field, map(attrgetter(field), merged))
     digest = hashlib.sha256()
     for concept in merged:
         digest.update(msgspec.json.encode(concept))
-    (folder / MANIFEST).write_bytes(msgspec.json.encode(KBManifest(FORMAT, digest.hexdigest()[:16], name)))
+    manifest = KBManifest(FORMAT, digest.hexdigest()[:16], name, origin=origin)
+    (folder / MANIFEST).write_bytes(msgspec.json.encode(manifest))

@@ -1,6 +1,7 @@
 """Embedding a KB's names, once for each encoder, and building their FAISS index."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from sublink_kb.cache import cache_folder, make_once
 from sublink_kb.columns import Strings, save
 from sublink_kb.keys import fold
 from sublink_kb.parallel import ordered_map
+from sublink_kb.reuse import Donor
 from sublink_kb.store import KB
 from sublink_kb.vectors import Codes, Encoder, choose_scale, to_codes
 
@@ -25,22 +27,29 @@ def untracked(items: Iterable[Any], total: int | None, step: str) -> Iterable[An
     return items
 
 
-def _embed_names(names: Strings | Sequence[str], encoder: Encoder, stem: Path, track: Track) -> Codes:
+def _embed_names(
+    names: Strings | Sequence[str], encoder: Encoder, stem: Path, track: Track, donors: Sequence[Donor]
+) -> Codes:
     count = len(names)
-    sample = encoder.embed([fold(names[row]) for row in range(0, count, count // 256 + 1)])
-    scale = choose_scale(sample)
-    save(stem, scale=np.array([scale]))
+    if donors:
+        scale, dimension = donors[0].scale, donors[0].dimension
+    else:
+        sample = encoder.embed([fold(names[row]) for row in range(0, count, count // 256 + 1)])
+        scale, dimension = choose_scale(sample), sample.shape[1]
+    codes, missing = np.empty((count, dimension), np.int8), np.ones(count, bool)
+    for donor in donors:
+        if missing.any():
+            donor.give(names, codes, scale, missing)
+    rows = np.flatnonzero(missing)
 
-    def embed(start: int) -> Codes:
-        rows = range(start, min(start + _CHUNK, count))
-        return to_codes(encoder.embed([fold(names[row]) for row in rows]), scale)
+    def embed(start: int) -> None:
+        chunk = rows[start : start + _CHUNK]
+        codes[chunk] = to_codes(encoder.embed([fold(names[row]) for row in chunk.tolist()]), scale)
 
-    codes = np.empty((count, sample.shape[1]), np.int8)
-    starts = range(0, count, _CHUNK)
-    chunks = track(ordered_map(embed, starts, encoder.workers), len(starts), "Embedding names")
-    for chunk, start in zip(chunks, starts, strict=True):
-        codes[start : start + _CHUNK] = chunk
-    save(stem, codes=codes)
+    if starts := range(0, len(rows), _CHUNK):
+        step = f"Embedding {len(rows):,} names"
+        deque(track(ordered_map(embed, starts, encoder.workers), len(starts), step), maxlen=0)
+    save(stem, scale=np.array([scale]), codes=codes)
     return codes
 
 
@@ -66,22 +75,33 @@ def _inverted_index(codes: Codes, track: Track) -> Any:
 
 
 def write_vectors(
-    names: Strings | Sequence[str], encoder: Encoder, folder: Path, track: Track = untracked
+    names: Strings | Sequence[str],
+    encoder: Encoder,
+    folder: Path,
+    track: Track = untracked,
+    donors: Sequence[Donor] = (),
 ) -> None:
     import faiss
 
     folder.mkdir()
-    codes = _embed_names(names, encoder, folder / "names", track)
+    codes = _embed_names(names, encoder, folder / "names", track, donors)
     if len(codes) > EXACT_NAMES:
         with (folder / "names.faiss").open("wb") as file:
             faiss.write_index(_inverted_index(codes, track), faiss.PyCallbackIOWriter(file.write))
 
 
+def _places(kb: KB, encoder: Encoder) -> tuple[Path, Path]:
+    return kb.path / "vectors" / encoder.id, cache_folder() / "vectors" / f"{kb.manifest.id}-{encoder.id}"
+
+
+def find_vectors(kb: KB, encoder: Encoder) -> Path | None:
+    return next((folder for folder in _places(kb, encoder) if folder.exists()), None)
+
+
 def ensure_vectors(kb: KB, encoder: Encoder, track: Track = untracked) -> Path:
     """The folder of this encoder's vectors: inside the KB, or in the cache if the KB is read-only."""
-    inside = kb.path / "vectors" / encoder.id
-    cached = cache_folder() / "vectors" / f"{kb.manifest.id}-{encoder.id}"
-    use_inside = inside.exists() or (os.access(kb.path, os.W_OK) and not cached.exists())
-    return make_once(
-        inside if use_inside else cached, lambda draft: write_vectors(kb.names, encoder, draft, track)
+    inside, cached = _places(kb, encoder)
+    return find_vectors(kb, encoder) or make_once(
+        inside if os.access(kb.path, os.W_OK) else cached,
+        lambda draft: write_vectors(kb.names, encoder, draft, track),
     )

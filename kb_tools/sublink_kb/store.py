@@ -15,11 +15,21 @@ FORMAT = 1
 MANIFEST = "kb.json"
 
 
+class Origin(msgspec.Struct, frozen=True):
+    """Where a subset that stands alone was cut from."""
+
+    id: str  # of the whole KB
+    path: str | None  # None for the starter's
+    subset: str
+    spotted: bool  # whether the subset asked for concepts that the tagger has no type for
+
+
 class KBManifest(msgspec.Struct, frozen=True):
     format: int
     id: str  # a digest of the concepts
     name: str
     thresholds: dict[str, dict[str, float]] = {}  # by paradigm, then by mode
+    origin: Origin | None = None
 
 
 class KB:

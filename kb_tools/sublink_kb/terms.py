@@ -8,10 +8,11 @@ import numpy as np
 from sublink_kb.columns import Labels, Mask
 from sublink_kb.errors import UsageError, did_you_mean, first_few, warn
 from sublink_kb.expression import Term
-from sublink_kb.keys import fold
+from sublink_kb.naming import concepts_named, why_unresolved
 from sublink_kb.store import KB
 
 _LOOKS_LIKE_ID = re.compile(r"[A-Za-z][\w.]*:\S+|[A-Za-z]?\d{4,}")
+_EXPLAINED = 10
 
 
 def _error(term: Term, problem: str) -> UsageError:
@@ -61,27 +62,26 @@ def _action(kb: KB, term: Term) -> Mask:
     return kb.actions.holding([action in classes for action in actions])
 
 
-def _named(kb: KB, term: Term, name: str) -> int:
-    matches = kb.find_names(name)
-    matches = [row for row in matches if fold(kb.names[row]) == fold(name)] or matches
-    rows = sorted({int(kb.concept_of_name[row]) for row in matches})
-    if len(rows) == 1:
-        return rows[0]
-    if not rows:
-        raise _error(term, f'no concept is named "{name}". Find its id with: sublink kb search')
-    choices = first_few(f"{kb.ids[row]} ({kb.name(row)})" for row in rows)
-    raise _error(term, f'"{name}" names several concepts: {choices}. Give the id of the one you mean.')
-
-
-def _listed(kb: KB, term: Term) -> Mask:
-    mask, missing = np.zeros(len(kb), bool), []
+def _listed(kb: KB, term: Term, *, lenient: bool = False) -> Mask:
+    mask, missing, unresolved = np.zeros(len(kb), bool), [], []
     for entry in term.values:
         if (row := kb.find_id(entry)) is not None:
             mask[row] = True
         elif term.kind == "ids" or (_LOOKS_LIKE_ID.fullmatch(entry) and not kb.find_names(entry)):
             missing.append(entry)
         else:
-            mask[_named(kb, term, entry)] = True
+            rows = concepts_named(kb, entry)
+            mask[rows] = True
+            if len(rows) != 1:
+                unresolved.append(entry)
+    if unresolved:
+        problems = [why_unresolved(kb, name) for name in unresolved[:_EXPLAINED]]
+        if rest := unresolved[_EXPLAINED:]:
+            problems.append(f"{len(rest):,} more names have no concept, or several: {first_few(rest)}")
+        report = "\n  ".join(problems)
+        if not lenient:
+            raise _error(term, f"{report}\n  To go on with every concept that matches, pass --lenient.")
+        warn(f'subset "{term.origin}": {report}')
     if missing:
         warn(
             f"{len(missing):,} of the {len(term.values):,} ids in {term.origin} "
@@ -90,12 +90,15 @@ def _listed(kb: KB, term: Term) -> Mask:
     return mask
 
 
-SELECTORS: dict[str, Callable[[KB, Term], Mask]] = {
+_SELECTORS: dict[str, Callable[[KB, Term], Mask]] = {
     "type": lambda kb, term: _labelled(kb.types, term),
     "source": lambda kb, term: _labelled(kb.sources, term),
     "tree": _tree,
     "under": _under,
     "action": _action,
     "ids": _listed,
-    "list": _listed,
 }
+
+
+def term_mask(kb: KB, term: Term, *, lenient: bool) -> Mask:
+    return _listed(kb, term, lenient=lenient) if term.kind == "list" else _SELECTORS[term.kind](kb, term)

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from sublink.cli import batch, check, evaluate, export, link, train, train_ned_ner
+from sublink.cli import batch, calibrate, check, evaluate, export, kb, link, serve, train, train_ned_ner
 from sublink_kb.errors import SublinkError, UsageError
 
 app = typer.Typer(
@@ -20,8 +20,11 @@ app.command()(batch.batch)
 app.command()(evaluate.evaluate)
 app.command()(check.check)
 train_ned_ner.register(train.app)
+app.command()(calibrate.calibrate)
+app.add_typer(kb.app, name="kb")
 app.add_typer(train.app, name="train")
 app.command()(export.export)
+app.command()(serve.serve)
 
 
 def main() -> None:

@@ -33,6 +33,19 @@ class LinkerFlags:
     ] = None
     threshold: Annotated[str | None, Option(metavar="X|none", help="Drop links that score less.")] = None
     unlinked: Annotated[bool, Option("--unlinked", help="Also give mentions that have no concept.")] = False
+    broader: Annotated[
+        bool, Option("--broader", help="Link what lies outside the subset to its nearest ancestors in it.")
+    ] = False
+    overrides: Annotated[
+        Path | None, Option(metavar="FILE", help="Rows of a text and its concept, which beat the model.")
+    ] = None
+    spot: Annotated[
+        bool | None,
+        Option("--spot/--no-spot", help="Look for every name in the text, or for none.", show_default=False),
+    ] = None
+    lenient: Annotated[
+        bool, Option("--lenient", help="Only warn of a name in the subset that has no concept, or several.")
+    ] = False
     paradigm: Annotated[str | None, Option(metavar="NAME", help="How to link. [default: ner-ned]")] = None
     models: Annotated[
         Path | None, Option(metavar="DIR", envvar="SUBLINK_MODELS", help="A bundle. [default: the starter]")
@@ -44,11 +57,32 @@ class LinkerFlags:
     threads: Annotated[
         int | None, Option(min=1, metavar="N", envvar="SUBLINK_THREADS", help="[default: one for each core]")
     ] = None
+    server: Annotated[
+        list[str] | None,
+        Option(metavar="HOST:PORT", envvar="SUBLINK_SERVER", help="Run the models on Triton. Repeatable."),
+    ] = None
+    timeout: Annotated[
+        float | None,
+        Option(metavar="SECONDS", envvar="SUBLINK_TIMEOUT", help="For a request's retries. [default: 60]"),
+    ] = None
+    headers: Annotated[
+        list[str] | None,
+        Option("--header", metavar='"NAME: VALUE"', help="Repeatable. [env var: SUBLINK_HEADERS]"),
+    ] = None
+    tls_ca: Annotated[
+        Path | None, Option(metavar="FILE", envvar="SUBLINK_TLS_CA", help="Use TLS, trusting this authority.")
+    ] = None
+    tls_cert: Annotated[
+        Path | None, Option(metavar="FILE", envvar="SUBLINK_TLS_CERT", help="This client's certificate.")
+    ] = None
+    tls_key: Annotated[Path | None, Option(metavar="FILE", envvar="SUBLINK_TLS_KEY", help="Its key.")] = None
 
     def open(self) -> Linker:
         linker = Linker(**vars(self))
         if description := linker._describe():
             note(f"subset: {description}")
+        elif self.broader:
+            note("warning: --broader does nothing without --subset.")
         return linker
 
 

@@ -16,6 +16,7 @@ class Link(NamedTuple):
     concept: int | None  # a row of the KB; None for a mention that nothing in the view fits
     score: float
     via: Via | None
+    broader_than: int | None = None  # set above the paradigms
 
 
 class Paradigm(Protocol):

@@ -1,0 +1,81 @@
+"""Reading a user's overrides: rows of a text and its concept, where no concept means "never link"."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+
+from sublink_kb import delimited, workbooks
+from sublink_kb.errors import InputError
+from sublink_kb.files import open_source
+from sublink_kb.readers.names import tidy
+from sublink_kb.tables import column_key
+
+_TEXT = ("text", "mention", "string", "term", "name")
+_CONCEPT = ("concept", "conceptid", "id", "curie", "code")
+
+
+@dataclass(frozen=True, slots=True)
+class Override:
+    text: str
+    concept: str  # ids or names joined by "|", or nothing
+    place: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class OverrideTable:
+    rows: tuple[Override, ...]
+
+
+def _columns(cells: list[str]) -> tuple[int, int] | None:
+    keys = [column_key(cell) for cell in cells]
+    text, concept = (next((keys.index(n) for n in names if n in keys), None) for names in (_TEXT, _CONCEPT))
+    return None if text is None or concept is None else (text, concept)
+
+
+def _rows(path: str) -> tuple[tuple[int, int] | None, list[tuple[int, list[str]] | InputError]]:
+    """The columns that a header names and the rows below it, or else every row."""
+    for headed in (True, False):
+        with open_source(path) as source:
+            if workbooks.is_workbook(source):
+                found = workbooks.rows_from_header(source, lambda c: bool(_columns(c)))
+                if not found:
+                    raise InputError(f'{path} has no header. Put "text" and "concept" above the columns.')
+            elif headed:
+                found = delimited.rows_from_header(path, source.text(), lambda c: bool(_columns(c)))
+            else:
+                separator = next((s for s in "\t;," if s in source.head_text), "\t")
+                lines = chain([f"text{separator}concept\n"], source.text())
+                _, below = delimited.rows_from_header(path, lines, bool) or ([], iter(()))
+                return None, [r if isinstance(r, InputError) else (r[0] - 1, r[1]) for r in below]
+            if found:
+                return _columns(found[0]), list(found[1])
+    raise AssertionError
+
+
+def _read(path: str) -> Iterator[Override]:
+    columns, rows = _rows(path)
+    for row in rows:
+        if isinstance(row, InputError):
+            raise row
+        place, cells = f"{path}, row {row[0]}", [tidy(cell) for cell in row[1]]
+        if not any(cells) or cells[0].startswith("#"):
+            continue
+        if columns is None and any(cells[2:]):
+            raise InputError(
+                f"{place} has more than a text and a concept. Quote a cell that holds the separator, "
+                'or put the headers "text" and "concept" above the two columns.'
+            )
+        text, concept = (cells[at] if at < len(cells) else "" for at in columns or (0, 1))
+        yield Override(text, concept, place)
+
+
+def read_overrides(given: str | os.PathLike[str] | Mapping[str, str | None] | OverrideTable) -> OverrideTable:
+    if isinstance(given, OverrideTable):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return OverrideTable(tuple(_read(os.fspath(given))))
+    if not isinstance(given, Mapping):
+        raise TypeError(f"overrides are of type {type(given).__name__}. Pass a path, or a dict of texts.")
+    rows = (Override(tidy(str(text)), str(concept or ""), "overrides") for text, concept in given.items())
+    return OverrideTable(tuple(rows))

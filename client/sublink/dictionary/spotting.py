@@ -1,0 +1,82 @@
+"""Linking the names that stand in a text, for concepts that a model would not find."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sublink.bundle import digest
+from sublink.dictionary.contest import Contest
+from sublink.dictionary.matching import Text, is_written_as
+from sublink.dictionary.scope import FEW
+from sublink.dictionary.words import FUNCTION_WORDS, common_keys
+from sublink.paradigms.link import Link
+from sublink_kb.columns import Mask
+from sublink_kb.keys import fold
+from sublink_kb.store import KB
+
+SCORE = 0.9  # no model is behind it: it only has to pass any sensible threshold
+UNTYPED = "Concept"
+_SURE = 0.5  # stands in for the threshold where there is none
+_REMEMBERED = 50_000
+
+
+class _Spot(NamedTuple):
+    concept: int
+    types: tuple[str, ...]
+
+
+def type_of(types: tuple[str, ...], tagged_types: Collection[str]) -> str:
+    """The one type that a mention of a concept with these types is given."""
+    return next((name for name in types if name in tagged_types), types[0] if types else UNTYPED)
+
+
+class Spotter:
+    def __init__(self, kb: KB, mask: Mask, tagged_types: Collection[str]) -> None:
+        self._kb, self.mask, self._tagged_types = kb, mask, tagged_types
+        self.id = digest(np.packbits(mask).tobytes())
+        self._few = np.count_nonzero(mask) <= FEW
+        self._read = lru_cache(_REMEMBERED)(self._spot)
+
+    def _says_enough(self, key: str, written: str, name: str, preferred: bool) -> bool:
+        if len(key) < 2 or not any(map(str.isalpha, key)):
+            return False
+        if written == name and name[1:] != name[1:].lower():  # a symbol, as the KB writes it
+            return True
+        if FUNCTION_WORDS.issuperset(fold(written).split()) or (len(key) == 2 and written != name):
+            return False
+        return key not in common_keys() or (self._few and preferred)
+
+    def _spot(self, key: str, written: str) -> _Spot | None:
+        """Of the concepts with this name: one that has it in the same letters, then as its preferred name."""
+        kb, ranked = self._kb, []
+        for row in kb.by_name[key]:
+            if self.mask[concept := kb.concept_of_name.item(row)]:
+                name, preferred = kb.names[row], row == kb.first_name.item(concept)
+                if self._says_enough(key, written, name, preferred) and is_written_as(name, written):
+                    ranked.append((fold(name) != fold(written), not preferred, concept))
+        return _Spot(min(ranked)[2], kb.types[min(ranked)[2]]) if ranked else None
+
+    def apply(self, text: Text, links: list[Link], threshold: float | None) -> list[Link]:
+        """A link that passes the threshold stands, unless a name covers it and is longer, or more exact."""
+        matches = text.with_abbreviations(list(text.find(self._kb.by_name.trie, self._read)), strict=True)
+        contest, sure = Contest(links), _SURE if threshold is None else threshold
+        for start, end, (concept, types), abbreviated in matches:
+            rivals = contest.overlapping(start, end)
+            kind, score = type_of(types, self._tagged_types), SCORE
+            for link in rivals:
+                same_span = (link.start, link.end) == (start, end)
+                if same_span and link.concept == concept:
+                    kind, score = (
+                        link.type if link.type in types or not types else kind,
+                        max(score, link.score),
+                    )
+                elif link.concept is not None and link.score >= sure:
+                    covered = start <= link.start and link.end <= end
+                    if not covered or (same_span and link.via != "similar"):
+                        break
+            else:
+                found = (concept, score, "abbreviation" if abbreviated else "name")
+                contest.replace(rivals, [Link(start, end, kind, text.sentence_at(start), *found)])
+        return contest.result()
