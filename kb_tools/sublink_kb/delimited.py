@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
 
 from sublink_kb.errors import InputError
+from sublink_kb.files import MAX_RECORD
 
 TITLE_ROWS = 100  # how far down a header may stand
 Rows = Iterator[tuple[int, list[str]] | InputError]
@@ -41,7 +42,7 @@ def rows_from_header(
     name: str, text: Iterable[str], is_header: Callable[[list[str]], bool]
 ) -> tuple[list[str], Rows] | None:
     """The header and the numbered rows below it. The separator is the one that makes the widest header."""
-    csv.field_size_limit(2**31 - 1)
+    csv.field_size_limit(MAX_RECORD)
     lines = _Lines(text)
     separators = _SEPARATORS
     for number, line in enumerate(islice(lines, TITLE_ROWS), 1):

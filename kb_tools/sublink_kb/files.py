@@ -1,13 +1,14 @@
 """Opening users' files, however they were compressed or encoded."""
 
 import codecs
+import gzip
 import io
-import lzma
 import os
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
@@ -16,7 +17,11 @@ from xopen import xopen
 from sublink_kb.errors import InputError
 
 HEAD_BYTES = 1 << 16
-_COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd")
+MAX_RECORD = 64_000_000  # characters of one line or record, its markup included
+MAX_RECORD_LINES = 1_000_000  # of one record, and of blank lines in a row
+MAX_RATIO = 500  # of unpacked to packed size, once past MAX_RECORD
+_GZIP = b"\x1f\x8b"
+_COMPRESSED = (_GZIP, b"BZh", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd")
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -34,31 +39,67 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("windows-1252", _as_windows_1252)
 
 
+def _read_some(stream: io.BufferedIOBase, size: int) -> bytes:
+    """What has arrived, without waiting for more. Unbuffered and remote files have only `read`."""
+    return stream.read1(size) if hasattr(stream, "read1") else stream.read(size)
+
+
 class _Replayed(io.RawIOBase):
     """A stream with the bytes already taken from it put back, so that pipes can be sniffed too."""
 
     def __init__(self, taken: bytes, rest: io.BufferedIOBase) -> None:
         self._taken, self._rest = taken, rest
+        self.count = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        data = self._taken[: len(buffer)] or self._rest.read1(len(buffer))
+        data = self._taken[: len(buffer)] or _read_some(self._rest, len(buffer))
         self._taken = self._taken[len(data) :]
         buffer[: len(data)] = data
+        self.count += len(data)
         return len(data)
+
+
+class _Unpacked(io.BufferedIOBase):
+    """A decompressed stream, which refuses a bomb, and once broken keeps raising the same OSError."""
+
+    def __init__(self, packed: "Source") -> None:
+        self._packed, self._count = packed, 0
+        self._failure: OSError | None = None
+        # xopen's faster gzip libraries lose the last block before a cut.
+        unpack = gzip.open if packed.head.startswith(_GZIP) else partial(xopen, threads=0)
+        self._stream = cast(io.BufferedIOBase, unpack(packed.stream, "rb"))
+
+    def read1(self, size: int = -1, /) -> bytes:
+        if self._failure:
+            raise self._failure
+        try:
+            data = self._stream.read1(size)
+        except Exception as error:  # each library has exceptions of its own
+            self._failure = OSError(str(error))
+            raise self._failure from error
+        self._count += len(data)
+        refuse_bomb(self._packed.name, self._packed.stream.raw.count, self._count)
+        return data
+
+
+def refuse_bomb(name: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(MAX_RECORD, MAX_RATIO * packed):
+        raise InputError(
+            f"{name} unpacks to over {MAX_RATIO} times its size, which real data does not. "
+            "If you trust it, save it without compression."
+        )
 
 
 class Source:
     """An open input: its `name` for messages, its first bytes for detection, and the whole `stream`."""
 
-    def __init__(
-        self, name: str, stream: io.BufferedIOBase, path: Path | None = None, *, packed: bool = False
-    ) -> None:
+    def __init__(self, name: str, stream: io.BufferedIOBase, path: Path | None = None) -> None:
         self.name = name
         self.path = path  # set for an uncompressed regular file, which a reader may open again to seek in it
-        self.head = stream.read(HEAD_BYTES) if path or packed else _head(stream)
+        self.head = _head(stream, may_block=not path and not isinstance(stream, _Unpacked))
         self.stream = io.BufferedReader(_Replayed(self.head, stream), HEAD_BYTES)
         self.encoding = _encoding(self.head)
 
@@ -71,12 +112,33 @@ class Source:
         errors = "windows-1252" if self.encoding == "utf-8-sig" else "replace"
         return io.TextIOWrapper(self.stream, self.encoding, errors, newline="")
 
+    def lines(self) -> Iterator[str]:
+        """The lines of `text()`, in bounded memory."""
+        blank = 0
+        for number, line in enumerate(iter(partial(self.text().readline, MAX_RECORD + 1), ""), 1):
+            blank = blank + 1 if line.isspace() else 0
+            if len(line) > MAX_RECORD or blank > MAX_RECORD_LINES:
+                raise self.too_large(number)
+            yield line
 
-def _head(stream: io.BufferedIOBase) -> bytes:
-    """Up to HEAD_BYTES, but no more than a pipe has to offer once two lines have come."""
+    def too_large(self, line: int) -> InputError:
+        return InputError(
+            f"{self.name}, line {line}: a record has over {MAX_RECORD:,} characters or {MAX_RECORD_LINES:,} "
+            "lines, so reading stops here. Split or remove it."
+        )
+
+
+def _head(stream: io.BufferedIOBase, *, may_block: bool) -> bytes:
+    """Up to HEAD_BYTES, but no more than a pipe has to offer once two lines have come, except of XML."""
     head = b""
-    while len(head) < HEAD_BYTES and head.count(b"\n") < 2 and (more := stream.read1(HEAD_BYTES - len(head))):
-        head += more
+    try:
+        while len(head) < HEAD_BYTES and (more := _read_some(stream, HEAD_BYTES - len(head))):
+            head += more
+            if may_block and b"<" not in head[:8] and head.lstrip().count(b"\n") > 1:
+                break
+    except OSError:
+        if not head or not isinstance(stream, _Unpacked):  # that one fails again, after what was whole
+            raise
     return head
 
 
@@ -97,13 +159,13 @@ def open_source(file: str | os.PathLike[str] | IO[bytes], name: str | None = Non
     """Open a path or a binary stream, decompressing by content. Failures to read it become `InputError`."""
     path = Path(file) if isinstance(file, str | os.PathLike) else None
     name = name or (str(path) if path else str(getattr(file, "name", "input")))
+    name = name.encode(errors="surrogateescape").decode(errors="replace")  # it goes into ids, as UTF-8
     try:
         with ExitStack() as stack:
             stream = stack.enter_context(path.open("rb")) if path else file
             source = Source(name, cast(io.BufferedIOBase, stream), path if path and path.is_file() else None)
             if source.head.startswith(_COMPRESSED):
-                inflated = stack.enter_context(xopen(source.stream, "rb", threads=0))
-                source = Source(name, cast(io.BufferedIOBase, inflated), packed=True)
+                source = Source(name, _Unpacked(source))
             yield source
     except FileNotFoundError:
         raise InputError(f"{name}: no such file. Check the path.") from None
@@ -111,5 +173,5 @@ def open_source(file: str | os.PathLike[str] | IO[bytes], name: str | None = Non
         raise InputError(f"{name} is a folder. Name a file in it.") from None
     except PermissionError:
         raise InputError(f"{name}: you may not read this file. Check its permissions.") from None
-    except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (EOFError, OSError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"{name} is damaged or cut short ({error}). Download or copy it again.") from None

@@ -56,7 +56,7 @@ def read_table(source: Source, wanted: Sequence[Collection[str]]) -> Table:
     if workbooks.is_workbook(source):
         found = workbooks.rows_from_header(source, is_header)
     else:
-        found = delimited.rows_from_header(source.name, source.text(), is_header)
+        found = delimited.rows_from_header(source.name, source.lines(), is_header)
     if found is None:
         raise _no_header(source.name, wanted, rejected)
     titles, rows = found

@@ -11,7 +11,7 @@ from typing import Any
 
 from sublink_kb.delimited import TITLE_ROWS, Rows
 from sublink_kb.errors import InputError, first_few, warn
-from sublink_kb.files import Source
+from sublink_kb.files import Source, refuse_bomb
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
@@ -58,6 +58,10 @@ def _sheets(source: Source) -> list[Any]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which we do not read
             packed = io.BytesIO(source.stream.read())  # a zip is read from its end, which a pipe has not
+            with zipfile.ZipFile(packed) as parts:
+                refuse_bomb(
+                    source.name, len(packed.getvalue()), sum(part.file_size for part in parts.infolist())
+                )
             return list(openpyxl.load_workbook(packed, read_only=True, data_only=True).worksheets)
     except _DAMAGE as error:
         raise _damaged(source.name, error) from None

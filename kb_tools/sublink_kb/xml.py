@@ -10,7 +10,7 @@ from sublink_kb.files import HEAD_BYTES, Source
 if TYPE_CHECKING:
     from lxml.etree import _Element
 
-_PROLOG = re.compile(r"<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>", re.DOTALL)
+_PROLOG = re.compile(r"<\?.*?(?:\?>|\Z)|<!--.*?(?:-->|\Z)|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>", re.DOTALL)
 _OPENING_TAG = re.compile(r"\s*<(?:[\w.-]+:)?([^\W\d][\w.-]*)[\s/>]")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 

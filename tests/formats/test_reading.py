@@ -7,6 +7,7 @@ import lzma
 import subprocess
 import sys
 import tracemalloc
+import zipfile
 import zlib
 
 import pytest
@@ -76,7 +77,7 @@ def test_windows_1252_is_read(path):
 
 @every_sample
 def test_a_slow_pipe_gives_the_same_documents(path):
-    assert articles(read(io.BufferedReader(Trickle(path.read_bytes())))) == ARTICLES
+    assert articles(read(Trickle(path.read_bytes()))) == ARTICLES
 
 
 @every_sample
@@ -174,6 +175,23 @@ def test_a_decompression_bomb_is_refused_without_being_unpacked(opening, filler,
     list(read(stream, on_error=errors.append))
     assert cause in str(errors[-1]) or "unpacks to" in str(errors[-1])
     assert stream.tell() < len(member) * 1000
+
+
+def test_a_workbook_that_is_a_bomb_is_refused():
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("xl/sharedStrings.xml", b" " * 70_000_000)
+    assert "unpacks to over 500 times" in parse(packed.getvalue())[1][0]
+
+
+def test_an_endless_line_in_a_table_is_refused():
+    documents, (error,) = parse(b"id,text\n1,Gout\n2," + b"a" * 64_000_001)
+    assert ids(documents) == ["1"] and error.startswith("input, line 3: a record has over 64,000,000")
+
+
+@pytest.mark.parametrize("start", [b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"])
+def test_every_kind_of_broken_compression_is_reported(start):
+    assert "damaged or cut short" in parse(start + b"\xff" * 100)[1][0]
 
 
 def test_a_folder_is_read_in_name_order_past_a_broken_file(tmp_path):

@@ -10,11 +10,11 @@ from sublink.document import Document
 from sublink.formats import bioc
 from sublink.formats.fields import Columns
 from sublink.formats.json_records import json_document
-from sublink.formats.limits import MAX_DEPTH, MAX_RECORD
-from sublink.formats.lines import too_large, utf8_chunks
+from sublink.formats.limits import MAX_DEPTH
+from sublink.formats.lines import utf8_chunks
 from sublink.result import Result
 from sublink_kb.errors import InputError
-from sublink_kb.files import Source
+from sublink_kb.files import MAX_RECORD, Source
 
 _STRING_REST = re.compile(rb'(?:[^"\\\n]++|\\.)*+(["\n])?', re.DOTALL)  # a line end closes a stray quote
 _MARK = re.compile(rb'["{}[\]]')
@@ -83,7 +83,7 @@ def _objects(source: Source) -> Iterator[tuple[int, str]]:
         else:
             scanned = len(buffer)
         if len(buffer) > MAX_RECORD:
-            raise too_large(source, line)
+            raise source.too_large(line)
     if stack or _NOT_BETWEEN_RECORDS.search(buffer):
         raise _broken(source, line)
 

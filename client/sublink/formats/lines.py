@@ -4,18 +4,9 @@ import codecs
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from sublink.formats.limits import MAX_RECORD, MAX_RECORD_LINES
-from sublink_kb.errors import InputError
-from sublink_kb.files import HEAD_BYTES, Source
+from sublink_kb.files import HEAD_BYTES, MAX_RECORD, MAX_RECORD_LINES, Source
 
 Line = tuple[int, str]
-
-
-def too_large(source: Source, line: int) -> InputError:
-    return InputError(
-        f"{source.name}, line {line}: a record has over {MAX_RECORD:,} characters or {MAX_RECORD_LINES:,} "
-        "lines, so reading stops here. Split or remove it."
-    )
 
 
 def utf8_chunks(source: Source, encoding: str) -> Iterator[bytes]:
@@ -28,11 +19,7 @@ def utf8_chunks(source: Source, encoding: str) -> Iterator[bytes]:
 
 def numbered_lines(source: Source) -> Iterator[Line]:
     """Each line without its end, and without the byte-order mark that joining files leaves at its start."""
-    blank = 0
-    for number, line in enumerate(iter(partial(source.text().readline, MAX_RECORD + 1), ""), 1):
-        blank = blank + 1 if line.isspace() else 0
-        if len(line) > MAX_RECORD or blank > MAX_RECORD_LINES:
-            raise too_large(source, number)
+    for number, line in enumerate(source.lines(), 1):
         yield number, line.rstrip("\r\n").removeprefix("\ufeff")
 
 
@@ -50,7 +37,7 @@ def line_records(source: Source, starts_record: Callable[[str], bool]) -> Iterat
             record.append((number, line))
             size += len(line)
             if size > MAX_RECORD or len(record) > MAX_RECORD_LINES:
-                raise too_large(source, record[0][0])
+                raise source.too_large(record[0][0])
     except Exception:
         if record and closed:  # the file broke off after this record, not in it
             yield record

@@ -9,10 +9,9 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from sublink.document import Document
-from sublink.formats.limits import MAX_RECORD
-from sublink.formats.lines import too_large, utf8_chunks
+from sublink.formats.lines import utf8_chunks
 from sublink_kb.errors import InputError
-from sublink_kb.files import Source
+from sublink_kb.files import MAX_RECORD, Source
 from sublink_kb.xml import iter_elements, root_tag
 
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[
         else:
             scanned = max(scanned, len(buffer) - _LONGEST_TAG)
         if len(buffer) > MAX_RECORD:
-            raise too_large(source, line)
+            raise source.too_large(line)
     if tag or not ended:
         raise InputError(
             f"{source.name}, line {line}: the XML is cut short. Download or copy the file again."
