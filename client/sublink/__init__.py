@@ -1,5 +1,7 @@
 """Find diseases and chemicals in text, and link them to a knowledge base or any subset of it."""
 
+from sublink.backends.triton.client import Client
+from sublink.backends.triton.protocol import ServerError
 from sublink.document import Document, Passage
 from sublink.formats import read
 from sublink.linker import Linker
@@ -7,11 +9,13 @@ from sublink.result import Mention, Result, to_rows
 from sublink_kb.errors import SublinkError, SublinkWarning
 
 __all__ = [
+    "Client",
     "Document",
     "Linker",
     "Mention",
     "Passage",
     "Result",
+    "ServerError",
     "SublinkError",
     "SublinkWarning",
     "read",

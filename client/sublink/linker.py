@@ -79,7 +79,9 @@ class Linker:
         else:
             from sublink.backends.triton.backend import TritonBackend
 
-            access = Access(timeout=timeout, headers=headers, tls_ca=tls_ca, tls_cert=tls_cert, tls_key=tls_key)
+            access = Access(
+                timeout=timeout, headers=headers, tls_ca=tls_ca, tls_cert=tls_cert, tls_key=tls_key
+            )
             self._backend = TritonBackend(self._bundle, server, access, threads)
         self._kb = open_kb(STARTER_KB if kb is None else Path(kb), track)
         self._view = open_view(self._kb, self._bundle, self._backend, track, index_on(self._device))

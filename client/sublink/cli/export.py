@@ -6,16 +6,27 @@ from typing import Annotated
 from typer import Option
 
 from sublink.cli.extras import needs_extra
+from sublink.cli.serve import NamedSubsets
 from sublink.options import one_of
 from sublink.progress import note
+from sublink.serving.configs import TARGETS
+from sublink.serving.repository import Repository
+from sublink_kb.errors import UsageError
 
 
 def export(
-    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The bundle to write.")],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="The bundle to write.")
+    ] = None,
     tagger: Annotated[
         str | None, Option(metavar="NAME|DIR", help="A token-classification checkpoint.")
     ] = None,
     encoder: Annotated[str | None, Option(metavar="NAME|DIR", help="A name encoder's checkpoint.")] = None,
+    retriever: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="A retriever, or a bi-encoder's passage side.")
+    ] = None,
+    reader: Annotated[str | None, Option(metavar="NAME|DIR", help="A reader's checkpoint.")] = None,
+    generator: Annotated[str | None, Option(metavar="NAME|DIR", help="A T5 or BART checkpoint.")] = None,
     pooling: Annotated[
         str | None, Option(metavar="cls|mean", help="[default: as the encoder records]")
     ] = None,
@@ -34,13 +45,29 @@ def export(
     models: Annotated[
         Path | None, Option(metavar="DIR", help="Take the rest from here. [default: the starter]")
     ] = None,
+    repository: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a Triton model repository for the bundle and KB.")
+    ] = None,
+    target: Annotated[str, Option(metavar="cpu|cuda|tensorrt", help="What the repository runs on.")] = "cpu",
+    threads: Annotated[
+        int | None, Option(min=1, metavar="N", help="The server's cores. [default: this machine's]")
+    ] = None,
+    named_subsets: NamedSubsets = None,
+    overrides: Annotated[Path | None, Option(metavar="FILE", help="The server's overrides.")] = None,
 ) -> None:
-    """Turn checkpoints into a bundle of ONNX graphs, checked against PyTorch."""
+    """Turn checkpoints into a bundle of checked ONNX graphs, or a bundle into a Triton repository."""
+    if repository:
+        if output or tagger or encoder or aliases or dev:
+            raise UsageError("export the bundle first, with -o. Then give it to --repository by --models.")
+        served = {"models": models, "kb": kb, "threads": threads, "overrides": overrides}
+        Repository(served, one_of("target", target, TARGETS), named_subsets or ()).export(repository)
+        return note(f"Wrote {repository}. Serve it by: sublink serve --repository {repository}")
+    if output is None or target != "cpu" or threads or named_subsets or overrides:
+        raise UsageError("give -o for a bundle, or --repository for a Triton repository and its settings.")
     with needs_extra("export"):
         from sublink_export.conversion.bundling import Recipe
 
         pooling = pooling and one_of("pooling", pooling, ("cls", "mean"))
-        Recipe(tagger, encoder, pooling, width, compact, aliases or (), dev or (), id_map, kb, models).write(
-            output
-        )
+        shared = tagger, encoder, pooling, width, compact, aliases or (), dev or (), id_map, kb, models
+        Recipe(*shared, retriever=retriever, reader=reader, generator=generator).write(output)
     note(f"Wrote {output}. Link with it by: sublink link --models {output}")

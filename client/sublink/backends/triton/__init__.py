@@ -1,0 +1,1 @@
+"""The client's side of Triton. Only `connection` and `messages` need the `triton` extra."""

@@ -1,0 +1,33 @@
+"""A backend whose graphs run in Triton while it tokenises and decodes itself. Any role works through it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from sublink.backends.onnx import OnnxBackend, Runner
+from sublink.backends.rows import Packer, Rows
+from sublink.backends.triton.protocol import requests, version_of
+from sublink.bundle import Bundle
+from sublink_kb.vectors import Floats
+
+
+class RemoteRunner(Runner):
+    def __init__(self, bundle: Bundle, role: str, infer: Callable[[Rows], Floats]) -> None:
+        self.model, self._infer = bundle.model(role), infer
+        self.packer = Packer(bundle.read(f"{role}.tokenizer.json"), self.model.width)
+
+    def run(self, rows: Rows) -> Floats:
+        return np.concatenate([self._infer(part) for part in requests(rows, self.model)])
+
+
+class RemoteBackend(OnnxBackend, ABC):
+    @abstractmethod
+    def infer(self, role: str, version: int, rows: Rows) -> Floats:
+        """The output of the Triton model ROLE_model, which must be at this version."""
+
+    def runner(self, bundle: Bundle, role: str, precision: str) -> Runner:  # type: ignore[override]
+        return RemoteRunner(
+            bundle, role, partial(self.infer, role, version_of(bundle.model(role), precision))
+        )

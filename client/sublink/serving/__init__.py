@@ -1,0 +1,1 @@
+"""The server's side of Triton: its model repository, its Python models, and running it."""

@@ -1,0 +1,58 @@
+"""The configs in model_repository/, and the values that fill their ${PLACEHOLDERS}."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+from sublink.backends.rows import max_segments
+from sublink.backends.triton.protocol import MAX_TEXTS, request_rows, version_of
+from sublink.bundle import Model
+
+_PACKAGED = Path(__file__).with_name("model_repository")
+SOURCE = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "model_repository"
+Values = Mapping[str, object]
+
+# A role is a folder of SOURCE, and the placeholders that only its configs have. Of the folder's models,
+# NAME_model gets the bundle's graph NAME.onnx, and one with a model.py gets the role's tokenizer.
+ROLES: dict[str, Callable[[Model], Values]] = {
+    "tagger": lambda model: {"LABELS": len(model.labels)},
+    "encoder": lambda model: {"SEGMENTS": max_segments(model.width), "DIMENSION": model.dimension},
+}
+
+
+class Target(NamedTuple):
+    precision: str
+    requests_per_run: int  # how many requests of the greatest size one execution takes
+    threads_per_step: int  # tokenising is some twenty times faster than a graph on a CPU, but not on a GPU
+
+
+TARGETS = {"cpu": Target("int8", 1, 16), "cuda": Target("fp16", 4, 4), "tensorrt": Target("fp16", 4, 4)}
+
+
+def common_values(target: str, threads: int, queue: int) -> Values:
+    steps = -(-threads // TARGETS[target].threads_per_step)
+    values = {"THREADS": threads, "STEP_INSTANCES": steps, "QUEUE": queue, "MAX_TEXTS": MAX_TEXTS}
+    return {**values, "TARGET": render(SOURCE / "targets" / f"{target}.pbtxt", values).rstrip()}
+
+
+def max_rows(model: Model, target: str) -> int:
+    return request_rows(model) * TARGETS[target].requests_per_run
+
+
+def role_values(role: str, model: Model, target: str) -> Values:
+    version = version_of(model, TARGETS[target].precision)
+    return {
+        "VERSION": version,
+        "WIDTH": model.width,
+        "MAX_ROWS": max_rows(model, target),
+        **ROLES[role](model),
+    }
+
+
+def models_of(role: str) -> Iterator[Path]:
+    return (config.parent for config in sorted((SOURCE / role).glob("*/config.pbtxt")))
+
+
+def render(template: Path, values: Values) -> str:
+    return Template(template.read_text(encoding="utf-8")).substitute(values)

@@ -1,0 +1,1 @@
+"""What runs inside Triton's Python backend. Only there can these modules be imported."""

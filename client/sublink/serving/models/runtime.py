@@ -1,0 +1,60 @@
+"""`backend: "onnxruntime"` for the Triton in NVIDIA's wheel, which lacks the native one.
+
+It does nothing that the native backend would not, so that a repository that works here works there.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+import onnxruntime
+
+from sublink.serving.models.step import answer, folder_of, inputs_of
+
+_TYPES = {
+    "TYPE_BOOL": "tensor(bool)",
+    "TYPE_INT32": "tensor(int32)",
+    "TYPE_INT64": "tensor(int64)",
+    "TYPE_FP16": "tensor(float16)",
+    "TYPE_FP32": "tensor(float)",
+}
+
+
+def _check(declared: list[dict[str, Any]], actual: list[Any], batched: bool) -> None:
+    graph = {t.name: (t.type, [size if isinstance(size, int) else -1 for size in t.shape]) for t in actual}
+    for tensor in declared:
+        kind, shape = _TYPES.get(tensor["data_type"]), [-1] * batched + list(map(int, tensor["dims"]))
+        found_kind, found = graph.get(tensor["name"], (None, []))
+        fits = len(shape) == len(found) and all(b in (a, -1) for a, b in zip(shape, found, strict=True))
+        if kind != found_kind or not fits:
+            raise ValueError(f'the config gives "{tensor["name"]}" as {kind} {shape}; the graph has {graph}')
+
+
+class OnnxRuntime:
+    def initialize(self, args: Mapping[str, str]) -> None:
+        config = msgspec.json.decode(args["model_config"])
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        if threads := config["parameters"].get("intra_op_thread_count"):
+            options.intra_op_num_threads = int(threads["string_value"])
+        provider: tuple[str, dict[str, str]] = ("CPUExecutionProvider", {})
+        if args["model_instance_kind"] == "GPU":
+            provider = ("CUDAExecutionProvider", {"device_id": args["model_instance_device_id"]})
+        path = folder_of(args) / "model.onnx"
+        self._session = onnxruntime.InferenceSession(path, options, providers=[provider])
+        if provider[0] not in self._session.get_providers():
+            raise ValueError(f"{provider[0]} is not active. Install onnxruntime-gpu, or serve on the CPU.")
+        self._session.disable_fallback()
+        _check(config["input"], self._session.get_inputs(), config["max_batch_size"] > 0)
+        _check(config["output"], self._session.get_outputs(), config["max_batch_size"] > 0)
+        if len(config["input"]) != len(self._session.get_inputs()):
+            raise ValueError("the config lacks some of the graph's inputs")
+        self._outputs = [tensor["name"] for tensor in config["output"]]
+
+    def execute(self, requests: list[Any]) -> list[Any]:
+        inputs = [inputs_of(request) for request in requests]
+        joined = {name: np.concatenate([one[name] for one in inputs]) for name in inputs[0]}
+        ends = np.cumsum([len(next(iter(one.values()))) for one in inputs])[:-1]
+        outputs = (np.split(output, ends) for output in self._session.run(self._outputs, joined))
+        return [answer(dict(zip(self._outputs, parts, strict=True))) for parts in zip(*outputs, strict=True)]

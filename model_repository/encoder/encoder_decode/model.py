@@ -1,0 +1,3 @@
+from sublink.serving.models.encoder import Decode
+
+TritonPythonModel = Decode

@@ -1,0 +1,3 @@
+from sublink.serving.models.link import Link
+
+TritonPythonModel = Link

@@ -1,0 +1,3 @@
+from sublink.serving.models.tagger import Decode
+
+TritonPythonModel = Decode
