@@ -138,7 +138,8 @@ class Linker:
             self._paradigms[name] = PARADIGMS[name](self._bundle, self._backend)
         paradigm = self._paradigms[name]
         expression = cast(Expression | None, options.get("subset"))
-        scope = expression and self._dictionaries.scope(expression, lenient=bool(options.get("lenient")))
+        lenient = bool(options.get("lenient"))
+        scope = self._dictionaries.scope(expression, lenient=lenient) if expression else None
         subset, broader = scope.subset if scope else None, bool(scope and options.get("broader"))
         mode = one_of("mode", options.get("mode") or ("prune" if broader else paradigm.default_mode), MODES)
         if broader and mode != "prune":
