@@ -17,7 +17,7 @@ def cut(linker: Linker, source: Path | None, expression: Expression, target: Pat
     kb, scopes = linker._kb, linker._dictionaries.scopes
     scope = linker._dictionaries.scope(expression, lenient=lenient)
     spotted = bool((scope.asked | (scopes.always & scope.subset.mask & scopes.untagged)).any())
-    origin = Origin(kb.manifest.id, source and str(source.absolute()), show(expression), spotted)
+    origin = Origin(kb.manifest.id, str(source.absolute()) if source else None, show(expression), spotted)
     if first := kb.manifest.origin:
         origin = msgspec.structs.replace(
             first, subset=f"({first.subset}) and ({origin.subset})", spotted=spotted

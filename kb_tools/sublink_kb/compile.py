@@ -26,7 +26,8 @@ def _merged(concepts: Iterable[Concept]) -> list[Concept]:
                 f: tuple(dict.fromkeys(getattr(first, f) + getattr(concept, f)))
                 for f in (*_LABELS, "parents")
             }
-            concept = msgspec.structs.replace(first, synonyms=first.synonyms + concept.names, **fields)
+            synonyms = tuple(dict.fromkeys(first.names + concept.names))[1:]
+            concept = msgspec.structs.replace(first, synonyms=synonyms, **fields)
         by_id[concept.id] = concept
     return [by_id[identifier] for identifier in sorted(by_id)]
 

@@ -11,22 +11,23 @@ from sublink_kb.bounded import BoundedCache
 from sublink_kb.columns import Mask, Rows, load
 from sublink_kb.errors import InputError
 from sublink_kb.indexing import EXACT_NAMES
+from sublink_kb.row_reader import RowReader
 from sublink_kb.subset import Subset
 from sublink_kb.vectors import Codes, Floats, cosines, to_codes
 
-_PROBES = 24
+_PROBES, _PROBED_SHARE = 24, 1 / 75  # of the lists: at least so many, and at least this share
 _CACHE_BYTES = 192 << 20
 Found = NDArray[np.int64]
 
 
 class ExactSearch:
-    """Some rows' vectors, gathered into a flat index: it cannot miss one, nor return any other."""
+    """The `codes` of some `rows`, in a flat index: it cannot miss one, nor return any other."""
 
     def __init__(self, codes: Codes, rows: Found) -> None:
         import faiss
 
         self._rows, self._index = np.append(rows, -1), faiss.IndexFlatIP(codes.shape[1])
-        self._index.add(codes[rows].astype(np.float32))
+        self._index.add(codes.astype(np.float32))
         self.bytes = len(rows) * (4 * codes.shape[1] + 8)
 
     def search(self, queries: Floats, k: int) -> Found:
@@ -42,7 +43,8 @@ class _FilteredSearch:
 
         self._index, self._bitmap = index, np.packbits(names, bitorder="little")
         self._selector = None if names.all() else faiss.IDSelectorBitmap(self._bitmap)
-        self._parameters = faiss.SearchParametersIVF(nprobe=int(_PROBES / names.mean()), sel=self._selector)
+        probes = int(max(_PROBES, _PROBED_SHARE * index.nlist) / names.mean())
+        self._parameters = faiss.SearchParametersIVF(nprobe=probes, sel=self._selector)
         self.bytes = self._bitmap.nbytes
 
     def search(self, queries: Floats, k: int) -> Found:
@@ -59,6 +61,7 @@ class DenseIndex:
         )
         try:
             self.codes: Codes = load(folder / "names", "codes")
+            self._rows = RowReader(folder / "names.codes.npy", self.codes)
             self.scale = float(load(folder / "names", "scale")[0])
         except (OSError, ValueError, EOFError):
             raise self._damaged() from None
@@ -82,7 +85,7 @@ class DenseIndex:
         if subset is not None:
             names &= subset.mask[self.concepts]
         if np.count_nonzero(names) <= EXACT_NAMES:
-            return ExactSearch(self.codes, np.flatnonzero(names))
+            return ExactSearch(self._rows[np.flatnonzero(names)], np.flatnonzero(names))
         return _FilteredSearch(self._inverted, names)
 
     def search(
@@ -95,4 +98,4 @@ class DenseIndex:
         queries = to_codes(vectors, self.scale)
         search = self._searches.get(None if subset is None else subset.id, lambda: self._prepare(subset))
         rows = search.search(queries.astype(np.float32), k)
-        return rows, cosines(queries, self.codes[rows])
+        return rows, cosines(queries, self._rows[rows])

@@ -34,5 +34,7 @@ class Donor:
         for start in range(0, len(rows), _CHUNK):
             chunk = rows[start : start + _CHUNK]
             given = self._codes[source[chunk]]
-            codes[chunk] = given if scale == self.scale else to_codes(given / np.float32(self.scale), scale)
+            codes[chunk] = (
+                given if scale == self.scale else to_codes(given.astype(np.float32), scale / self.scale)
+            )
         missing[rows] = False

@@ -74,7 +74,7 @@ def search(
 ) -> None:
     """Rank the concepts that a string may stand for."""
     expression, linker = None if subset is None else parse(subset), encoder.open(kb)
-    view = linker._view.narrowed(expression and select(linker._kb, expression, lenient=lenient))
+    view = linker._view.narrowed(select(linker._kb, expression, lenient=lenient) if expression else None)
     if not (hits := search_view(" ".join(words), limit, view, linker._backend)):
         note("No concept matches.")
     if hits or as_json:

@@ -59,7 +59,7 @@ class Dictionaries:
 
         def spotter() -> Spotter | None:
             mask = self.scopes.spotted(scope, spot=spot, broader=mode.broader, whole=whole)
-            return Spotter(kb, mask, types) if mask.any() else None
+            return Spotter(kb, mask, self.scopes.meant(scope), types) if mask.any() else None
 
         return Corrections(
             self._spotters.get((scope and scope.id, spot, mode.broader, whole), spotter),

@@ -15,6 +15,7 @@ from sublink_kb.store import KB
 from sublink_kb.subset import Subset, select
 
 FEW = 1_000  # in a KB or a list of no more concepts than this, each was put there on purpose
+_NARROW = 5_000  # a subset that asks for no more than this means even those named by a common word
 _MOSTLY = 2 / 3  # about half of MeSH's descriptors are neither diseases nor chemicals
 
 
@@ -79,6 +80,12 @@ class Scopes:
         asked |= self._mostly_untagged(subset.mask)
         asked &= subset.mask & self.untagged
         return Scope(subset, asked, digest(subset.id.encode(), np.packbits(asked).tobytes()))
+
+    def meant(self, scope: Scope | None) -> Mask:
+        """The concepts that are spotted even if their preferred name is a common word."""
+        if len(self._kb) > FEW and scope and np.count_nonzero(scope.asked) <= _NARROW:
+            return scope.asked
+        return np.broadcast_to(len(self._kb) <= FEW, len(self._kb))
 
     def spotted(self, scope: Scope | None, *, spot: bool | None, broader: bool, whole: bool) -> Mask:
         """`whole` is for `prune`, which decides against the whole KB before it looks at the subset."""

@@ -9,9 +9,9 @@ import numpy as np
 from sublink.bundle import digest
 from sublink.dictionary.contest import Contest
 from sublink.dictionary.matching import Text, is_written_as
-from sublink.dictionary.scope import FEW
 from sublink.dictionary.words import FUNCTION_WORDS, common_keys
 from sublink.paradigms.link import Link
+from sublink.result import Via
 from sublink_kb.columns import Mask
 from sublink_kb.keys import fold
 from sublink_kb.store import KB
@@ -33,28 +33,29 @@ def type_of(types: tuple[str, ...], tagged_types: Collection[str]) -> str:
 
 
 class Spotter:
-    def __init__(self, kb: KB, mask: Mask, tagged_types: Collection[str]) -> None:
-        self._kb, self.mask, self._tagged_types = kb, mask, tagged_types
-        self.id = digest(np.packbits(mask).tobytes())
-        self._few = np.count_nonzero(mask) <= FEW
+    def __init__(self, kb: KB, mask: Mask, meant: Mask, tagged_types: Collection[str]) -> None:
+        """`mask` marks the concepts to spot, and `meant` those that a common word may stand for."""
+        self._kb, self._mask, self._meant, self._tagged_types = kb, mask, meant, tagged_types
+        self.id = digest(np.packbits(mask).tobytes(), np.packbits(mask & meant).tobytes())
         self._read = lru_cache(_REMEMBERED)(self._spot)
 
-    def _says_enough(self, key: str, written: str, name: str, preferred: bool) -> bool:
+    def _says_enough(self, key: str, written: str, name: str, meant: bool) -> bool:
         if len(key) < 2 or not any(map(str.isalpha, key)):
             return False
         if written == name and name[1:] != name[1:].lower():  # a symbol, as the KB writes it
             return True
         if FUNCTION_WORDS.issuperset(fold(written).split()) or (len(key) == 2 and written != name):
             return False
-        return key not in common_keys() or (self._few and preferred)
+        return meant or key not in common_keys()
 
     def _spot(self, key: str, written: str) -> _Spot | None:
         """Of the concepts with this name: one that has it in the same letters, then as its preferred name."""
         kb, ranked = self._kb, []
         for row in kb.by_name[key]:
-            if self.mask[concept := kb.concept_of_name.item(row)]:
+            if self._mask[concept := kb.concept_of_name.item(row)]:
                 name, preferred = kb.names[row], row == kb.first_name.item(concept)
-                if self._says_enough(key, written, name, preferred) and is_written_as(name, written):
+                meant = preferred and self._meant.item(concept)
+                if self._says_enough(key, written, name, meant) and is_written_as(name, written):
                     ranked.append((fold(name) != fold(written), not preferred, concept))
         return _Spot(min(ranked)[2], kb.types[min(ranked)[2]]) if ranked else None
 
@@ -77,6 +78,8 @@ class Spotter:
                     if not covered or (same_span and link.via != "similar"):
                         break
             else:
-                found = (concept, score, "abbreviation" if abbreviated else "name")
-                contest.replace(rivals, [Link(start, end, kind, text.sentence_at(start), *found)])
+                via: Via = "abbreviation" if abbreviated else "name"
+                contest.replace(
+                    rivals, [Link(start, end, kind, text.sentence_at(start), concept, score, via)]
+                )
         return contest.result()

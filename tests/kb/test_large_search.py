@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from sublink_kb import dense, indexing, row_reader
+from sublink_kb.subset import Subset
+from sublink_kb.vectors import Encoder, to_codes
+
+COUNT, EXACT = 20_000, 1_000
+
+
+def unit(vectors):
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def clustered(tmp_path_factory):
+    """Names in clusters of near-duplicates, under the limits that make a KB count as large."""
+    random = np.random.default_rng(0)
+    vectors = unit(random.normal(size=(500, 32)).repeat(40, 0) + 0.5 * random.normal(size=(COUNT, 32)))
+    folder = tmp_path_factory.mktemp("large") / "vectors"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(indexing, "EXACT_NAMES", EXACT)
+        patch.setattr(dense, "EXACT_NAMES", EXACT)
+        patch.setattr(row_reader, "MAPPED_BYTES", 0)
+        encoder = Encoder("test", lambda names: vectors[list(map(int, names))])
+        indexing.write_vectors(list(map(str, range(COUNT))), encoder, folder)
+        queries = unit(vectors[::67] + 0.1 * random.normal(size=vectors[::67].shape))
+        yield dense.DenseIndex(folder, np.arange(COUNT, dtype=np.int32)), queries
+
+
+@pytest.mark.parametrize(("share", "recall"), [(1, 0.97), (0.5, 0.97), (0.1, 0.97), (0.01, 1)])
+def test_search_agrees_with_exact_search_however_narrow_the_subset(clustered, share, recall):
+    index, queries = clustered
+    mask = (np.random.default_rng(1).random(500) < share).repeat(40)
+    rows, cosines = index.search(queries, 5, Subset(mask, str(share)))
+    asked, codes = to_codes(queries, index.scale).astype(float), index.codes.astype(float)
+    products = np.where(mask, asked @ codes.T, -np.inf)
+    assert mask[rows].all()
+    assert np.mean(products[np.arange(len(rows)), rows[:, 0]] == products.max(axis=1)) >= recall
+    assert cosines[:, 0] == pytest.approx((unit(asked) * unit(codes[rows[:, 0]])).sum(axis=1), abs=1e-5)
