@@ -3,10 +3,12 @@
 python -m benchmarks.gpu DATA
 """
 
+import multiprocessing
 import os
 import time
 from itertools import islice
 from pathlib import Path
+from threading import Barrier
 from typing import Annotated
 
 import numpy as np
@@ -55,14 +57,39 @@ def graph_alone(device: str, documents: list[Document]) -> str:
     return f"| {device} | {threads} | {len(documents) / (time.perf_counter() - start):,.0f} |"
 
 
+def _one_process(device: str, documents: list[Document], barrier: Barrier) -> float:
+    linker = Linker(device=device, threads=1)
+    linker.link("Lithium caused a coarse tremulousness.")
+    barrier.wait()
+    start = time.perf_counter()
+    with Path(os.devnull).open("wb") as out:
+        write(linker.link_many(documents), out, "jsonl")
+    return time.perf_counter() - start
+
+
+def side_by_side(device: str, documents: list[Document], processes: int) -> str:
+    """Processes that start together, and each link all the documents on one thread."""
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, context.Pool(processes) as pool:
+        job = (device, documents, manager.Barrier(processes))
+        seconds = max(pool.starmap(_one_process, [job] * processes, chunksize=1))
+    return f"| {device} | {processes} | {processes * len(documents) / seconds:,.0f} |"
+
+
 def main(
     data: Path,
     limit: int = 2000,
     device: Annotated[list[str] | None, typer.Option(help="[default: cuda and cpu]")] = None,
     threads: Annotated[list[int] | None, typer.Option(help="Each is tried in turn.")] = None,
+    processes: Annotated[int, typer.Option(help="Time so many processes at once instead.")] = 0,
 ) -> None:
     documents, devices = list(islice(read(data / "pubmed/test.jsonl.gz"), limit)), device or ["cuda", "cpu"]
     print(f"{len(documents):,} abstracts\n")
+    if processes:
+        print("| Pipeline | Processes | Abstracts/s |\n|---|--:|--:|")
+        for name in devices:
+            print(side_by_side(name, documents, processes), flush=True)
+        return
     print("| Pipeline | Threads | Ready, s | Abstracts/s | One abstract, ms |\n|---|--:|--:|--:|--:|")
     for name in devices:
         for count in threads or (0,):
