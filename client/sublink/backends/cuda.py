@@ -3,7 +3,7 @@
 import sys
 import threading
 from contextlib import redirect_stdout
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sublink.backends.devices import PROVIDER
 from sublink.backends.onnx import OnnxBackend, Runner, default_threads
 from sublink.backends.rows import INPUTS, Rows
 from sublink.bundle import Bundle
+from sublink.decoding.cache import Graph
 from sublink_kb.errors import SublinkError
 from sublink_kb.vectors import Floats
 
@@ -120,6 +121,11 @@ class CudaRunner(Runner):
 class CudaBackend(OnnxBackend):
     batch_characters = 120_000
     runner = CudaRunner
+
+    @staticmethod
+    def start_graph(graph: bytes) -> Graph:
+        """The generator's shapes vary, but with the document alone."""
+        return partial(open_session(graph).run, None)
 
     def __init__(self, bundle: Bundle, *, threads: int | None = None) -> None:
         super().__init__(bundle, precision="fp16", threads=threads or min(default_threads(), _MAX_THREADS))

@@ -218,3 +218,45 @@ def adapt(
         from sublink_export.training.adapt import adapt
 
     adapt(_weighted(texts), out, settings, base=base, layers=layers)
+
+
+@app.command()
+def generator(
+    context: typer.Context,
+    corpora: Annotated[list[str], Argument(metavar="CORPUS[=WEIGHT]...", help="Linked mentions.")],
+    out: Out,
+    base: Annotated[str, Option(metavar="NAME|DIR", help="A T5 or BART, or a BERT to give a new decoder.")],
+    layers: Layers = None,
+    decoder_layers: Annotated[int | None, Option(min=1, help="Of a new decoder. [default: 3]")] = None,
+    kb: Annotated[Path | None, Option(metavar="DIR|FILE", help="The corpora's KB. [default: MeSH]")] = None,
+    subset: Annotated[str | None, Option(metavar="EXPR", help="Learn only this subset's mentions.")] = None,
+    id_map: Annotated[
+        Path | None, Option(metavar="FILE", help="Two columns: the corpora's retired ids, and today's.")
+    ] = None,
+    swap: Annotated[float, Option(min=0, max=1, help="The share of mentions to swap for KB names.")] = 0.15,
+    epochs: Epochs = 10,
+    batch_size: BatchTokens = 2048,
+    learning_rate: LearningRate = 1e-4,
+    seed: Seed = 0,
+    max_minutes: MaxMinutes = None,
+    device: OnDevice = Device.auto,
+    workers: Workers = 0,
+    checkpoint_minutes: CheckpointMinutes = 5,
+) -> None:
+    """Train the model that copies a text, and marks and names its mentions."""
+    settings = _settings(context)
+    with needs_extra("export"):
+        from sublink.bundle import STARTER_KB
+        from sublink_export.training.generator import GeneratorRecipe, train_generator
+
+    recipe = GeneratorRecipe(
+        corpora=_weighted(corpora),
+        base=base,
+        kb=kb or STARTER_KB,
+        subset=subset,
+        id_map=id_map,
+        layers=layers,
+        decoder_layers=decoder_layers,
+        swap=swap,
+    )
+    train_generator(recipe, out, settings)

@@ -9,17 +9,20 @@ from sublink_kb.errors import SublinkError
 _RECIPE = 1  # raise it when a form is derived in another way, so that cached ones are not used
 
 
-def derive(graph: bytes, precision: str) -> bytes:
+def derive(graph: bytes, precision: str, part: str = "") -> bytes:
     """A bundle's graph in `fp32` or `fp16`, of standard operators, or in `int8`, fused for CPUs."""
     import onnx
 
     from sublink.graphs.attention import fuse_attention
     from sublink.graphs.fp16 import halve
     from sublink.graphs.int8 import quantise
+    from sublink.graphs.parts import keep_part
     from sublink.graphs.weights import expand
 
     model = onnx.load_from_string(graph)
     expand(model)
+    if part:
+        keep_part(model, part)
     if precision == "int8":
         fuse_attention(model)
         quantise(model)
@@ -28,12 +31,11 @@ def derive(graph: bytes, precision: str) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def load_graph(bundle: Bundle, role: str, precision: str) -> bytes:
+def load_graph(bundle: Bundle, role: str, precision: str, part: str = "") -> bytes:
     """A derived form, kept in the cache where that can be written to."""
     graph = bundle.read(f"{role}.onnx")
-    path = (
-        cache_folder() / "graphs" / f"{bundle.manifest.files[f'{role}.onnx'][:16]}-{precision}-{_RECIPE}.onnx"
-    )
+    source = bundle.manifest.files[f"{role}.onnx"][:16]
+    path = cache_folder() / "graphs" / f"{source}{part}-{precision}-{_RECIPE}.onnx"
     with suppress(SublinkError, OSError):
-        return make_once(path, lambda draft: draft.write_bytes(derive(graph, precision))).read_bytes()
-    return derive(graph, precision)
+        return make_once(path, lambda draft: draft.write_bytes(derive(graph, precision, part))).read_bytes()
+    return derive(graph, precision, part)
