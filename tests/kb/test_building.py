@@ -16,10 +16,12 @@ from sublink_kb.errors import InputError, UsageError
 from sublink_kb.expression import parse
 from sublink_kb.indexing import find_vectors
 from sublink_kb.opening import open_kb
+from sublink_kb.readers import read_concepts
 from sublink_kb.store import KB, Origin
 from sublink_kb.subset import select
 from sublink_kb.vectors import Encoder
 
+VOCABULARIES = Path(__file__).parents[1] / "kb_readers" / "vocabularies"
 CLEAN = "id,name,synonyms\n1,Ménière disease,labyrinth hydrops\n2,Warfarin,Coumadin|Jantoven\n"
 MESSY = (
     "Our list;;\r\n\r\n ID ;NAME;Synonyms\r\n2; Warfarin ;Coumadin\r\n;;\r\n"
@@ -62,6 +64,17 @@ def test_a_spreadsheet_as_people_save_it_gives_the_same_kb(tmp_path, encoder, en
     messy = build_kb([tmp_path / "messy.csv"], tmp_path / "messy", encoder)
     assert list(messy) == list(clean)
     assert messy.manifest.id == clean.manifest.id
+
+
+@pytest.mark.parametrize("path", sorted(VOCABULARIES.iterdir()), ids=lambda path: path.name)
+def test_every_format_keeps_its_concepts_through_a_build(tmp_path, encoder, path):
+    kb = build_kb([path], tmp_path / "kb", encoder)
+    for read in read_concepts([path]):
+        stored = kb.concept(kb.find_id(read.id))
+        for field in ("names", "types", "sources", "tree_numbers", "actions", "alt_ids"):
+            assert set(getattr(read, field)) <= set(getattr(stored, field))
+        assert all(kb.find_id(alt) is not None for alt in read.alt_ids)
+        assert {p for p in read.parents if kb.find_id(p) is not None} <= set(stored.parents)
 
 
 def test_the_flags_choose_columns_and_the_kb_links(sublink):

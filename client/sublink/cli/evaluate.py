@@ -70,7 +70,8 @@ def evaluate(
     documents, retired = list(read(gold)), read_id_map(id_map)
     if predictions:
         kb = open_kb(flags.kb or STARTER_KB, track)
-        judge = Judge(kb, None if flags.subset is None else select(kb, parse(flags.subset)), retired)
+        subset = None if flags.subset is None else select(kb, parse(flags.subset), lenient=flags.lenient)
+        judge = Judge(kb, subset, retired)
         predicted = _from_file(predictions, documents, judge)
     else:
         linker = flags.open()

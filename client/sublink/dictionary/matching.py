@@ -42,9 +42,8 @@ def is_written_as(name: str, written: str) -> bool:
         return letters == _letters(written)
     if _BREAK.search(written) and not _BREAK.search(name):
         return False
-    words = fold(written).split()
-    stray = [w for w in FUNCTION_WORDS.intersection(words) if w not in fold(name).split()]
-    return not stray or not any(word in written.split()[:-1] or word == written for word in stray)
+    first, *rest = written.split() or [""]
+    return not rest or FUNCTION_WORDS.intersection([first.lower(), *rest]).issubset(fold(name).split())
 
 
 class Text:
@@ -98,26 +97,32 @@ class Text:
                     done = last
                     break
 
-    def with_abbreviations(self, matches: list[Match[T]], *, strict: bool) -> list[Match[T]]:
+    def with_abbreviations(
+        self, matches: list[Match[T]], stands: Callable[[T, str, str], bool] = lambda *_: True
+    ) -> list[Match[T]]:
         """Add the short forms that the text defines for these matches.
 
-        With `strict`, a match that is itself a short form means what the text says, and not what it matched.
+        A match that is itself a short form stays if it `stands`, given its value, itself and its long form.
         """
         text, by_end = self.document.text, {match.end: match for match in matches}
         if not matches or not ("(" in text or "[" in text):
             return matches
-        meanings: dict[str, Match[T] | None] = {}
+        long_forms: dict[str, str] = {}
+        values: dict[str, T] = {}
         for short, _, long_start, long_end in find_definitions(text, self.sentences):
-            if long_start is not None:
-                long = by_end.get(long_end)
-                meanings.setdefault(short, long if long and long.start <= long_start else None)
-        if strict:
-            matches = [match for match in matches if text[match.start : match.end] not in meanings]
-        taken = {at for match in matches for at in range(match.start, match.end)}
-        added = []
-        for short, long in meanings.items():
-            for use in re.finditer(rf"(?<!\w){re.escape(short)}s?(?!\w)", text) if long else ():
-                if long and taken.isdisjoint(range(*use.span())):
-                    taken.update(range(*use.span()))
-                    added.append(Match(*use.span(), long.value, abbreviated=True))
-        return sorted(matches + added, key=lambda match: match.start)
+            if long_start is not None and short not in long_forms:
+                long_forms[short] = text[long_start:long_end]
+                if (long := by_end.get(long_end)) and long.start <= long_start:
+                    values[short] = long.value
+        kept = [
+            match
+            for match in matches
+            if (short := text[match.start : match.end]) not in long_forms
+            or stands(match.value, short, long_forms[short])
+        ]
+        if values:
+            taken = {at for match in kept for at in range(match.start, match.end)}
+            either = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
+            uses = re.finditer(rf"(?<!\w)({either})s?(?!\w)", text)
+            kept += [Match(*u.span(), values[u[1]], True) for u in uses if taken.isdisjoint(range(*u.span()))]
+        return sorted(kept, key=lambda match: match.start)

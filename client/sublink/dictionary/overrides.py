@@ -63,7 +63,7 @@ class Overrides:
     def apply(self, text: Text, links: list[Link], threshold: float | None) -> list[Link]:
         """Only a longer name of the KB stands: a row for "lead" leaves "lead poisoning" alone."""
         contest = Contest(links)
-        matches = text.with_abbreviations(list(text.find(self._trie, self.find)), strict=False)
+        matches = text.with_abbreviations(list(text.find(self._trie, self.find)))
         for start, end, concepts, _ in matches:
             rivals = contest.overlapping(start, end)
             longer = [

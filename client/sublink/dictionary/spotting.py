@@ -32,6 +32,10 @@ def type_of(types: tuple[str, ...], tagged_types: Collection[str]) -> str:
     return next((name for name in types if name in tagged_types), types[0] if types else UNTYPED)
 
 
+def _stems(name: str) -> set[str]:
+    return {word[:4] for word in fold(name).split() if len(word) > 3}
+
+
 class Spotter:
     def __init__(self, kb: KB, mask: Mask, meant: Mask, tagged_types: Collection[str]) -> None:
         """`mask` marks the concepts to spot, and `meant` those that a common word may stand for."""
@@ -59,9 +63,16 @@ class Spotter:
                     ranked.append((fold(name) != fold(written), not preferred, concept))
         return _Spot(min(ranked)[2], kb.types[min(ranked)[2]]) if ranked else None
 
+    def _may_mean(self, spot: _Spot, short: str, long: str) -> bool:
+        """A few letters mean many things: "computed axial tomography (CAT)" is not the KB's catalase."""
+        if len(short) > 4 or not short.isalpha():
+            return True
+        written_out = [name for name in self._kb.concept(spot.concept).names if len(name) >= 2 * len(short)]
+        return not written_out or any(_stems(long) & _stems(name) for name in written_out)
+
     def apply(self, text: Text, links: list[Link], threshold: float | None) -> list[Link]:
         """A link that passes the threshold stands, unless a name covers it and is longer, or more exact."""
-        matches = text.with_abbreviations(list(text.find(self._kb.by_name.trie, self._read)), strict=True)
+        matches = text.with_abbreviations(list(text.find(self._kb.by_name.trie, self._read)), self._may_mean)
         contest, sure = Contest(links), _SURE if threshold is None else threshold
         for start, end, (concept, types), abbreviated in matches:
             rivals = contest.overlapping(start, end)
