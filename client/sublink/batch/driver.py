@@ -56,8 +56,8 @@ class Driver:
         """With no task, one worker still loads, to check the flags against the folder."""
         self._crew, self._tended = crew, crew.size
         try:
-            for place in range(crew.size):
-                threading.Thread(target=self._tend, args=(place,), daemon=True).start()
+            for _ in range(crew.size):
+                threading.Thread(target=self._tend, daemon=True).start()
             with self._state:
                 while not self._is_over():
                     self._state.wait(0.5)  # on Windows, Ctrl-C cannot end a wait without a limit
@@ -72,9 +72,9 @@ class Driver:
                     worker.close()
             self._tally.stop()
 
-    def _tend(self, place: int) -> None:
+    def _tend(self) -> None:
         try:
-            problem = self._keep_employed(place)
+            problem = self._keep_employed()
             with self._state:
                 self._tended -= 1
                 if not self._tended:
@@ -87,8 +87,8 @@ class Driver:
                     self._failure = error
                 self._state.notify_all()
 
-    def _keep_employed(self, place: int) -> SublinkError:
-        """Returns why no worker can go on in this place. The run may still finish with the others."""
+    def _keep_employed(self) -> SublinkError:
+        """Returns why no worker can go on in this thread. The run may still finish with the others."""
         false_starts = 0
         while True:
             with self._state:
@@ -97,7 +97,7 @@ class Driver:
                 worker = self._crew.hire()
                 self._workers.add(worker)
             try:
-                self._open(worker, place)
+                self._open(worker)
                 false_starts = 0
                 self._work(worker)
             except WorkerLost as loss:
@@ -112,11 +112,8 @@ class Driver:
                     self._workers.discard(worker)
                     worker.close()
 
-    def _open(self, worker: Handle, place: int) -> None:
-        packed = self._packed | {"threads": self._crew.threads}
-        if servers := packed.get("server"):
-            packed["server"] = servers.split(",")[place % len(servers.split(","))].strip()
-        digest, notes = _ask(worker, "open", packed)
+    def _open(self, worker: Handle) -> None:
+        digest, notes = _ask(worker, "open", self._packed | {"threads": self._crew.threads})
         with self._state:
             if self._is_over():
                 raise _Over

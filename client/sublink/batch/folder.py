@@ -80,10 +80,18 @@ class Folder:
                         ) from None
             try:
                 yield
+            except FolderError:
+                with suppress(OSError):  # a takeover clears the drafts, which makes this run's writes fail
+                    if self._claimed and self.claim.read() is None:
+                        raise self._taken_over() from None
+                raise
             finally:
                 with suppress(OSError):  # the next run clears what is left
                     if self._claimed and self.claim.read() is not None:
                         self.drafts.remove()
+
+    def _taken_over(self) -> FolderError:
+        return FolderError(f"a later sublink batch has taken over {self.location}. Let it finish.")
 
     def _read_manifest(self) -> Manifest | None:
         file = self.location / MANIFEST
@@ -134,8 +142,8 @@ class Folder:
             self.drafts.remove()
             for name in (DRAFTS, DOCUMENTS, MENTIONS):
                 self.location.filesystem.create_dir((self.location / name).path)
-            self._claimed = True
             self.claim.write(b"")
+            self._claimed = True
             if not manifest or manifest.linker != linker:
                 manifest = Manifest(FORMAT, linker, flags)
                 self._put(MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
@@ -159,7 +167,7 @@ class Folder:
         name = shard_name(source)
         with writing_to(self.location):
             if self.claim.read() is None or self._read_manifest() != self._manifest:
-                raise FolderError(f"a later sublink batch has taken over {self.location}. Let it finish.")
+                raise self._taken_over()
             (self.location / DOCUMENTS / name).remove()
             mentions.move_to(self.location / MENTIONS / name)
             documents.move_to(self.location / DOCUMENTS / name)

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from sublink.bundle import digest
+from sublink.options import Options
 from sublink_kb.cache import cache_folder, make_once
 from sublink_kb.expression import parse
 
 _MAX_CARRIED_BYTES = 64 << 20
-_DEPLOYMENT = ("threads", "device", "timeout")
+_SECRET = ("tls_key",)  # never copied to another machine
+_DESCRIBED = {"kb", "models", "overrides", *Options.__optional_keys__}  # and not headers, which hold tokens
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,7 @@ def _packed(name: str, value: object) -> object:
     if name == "subset" and isinstance(value, str):
         return parse(value)  # holds the lines of its files
     if isinstance(value, Path):
-        content = _content(value)
+        content = None if name in _SECRET else _content(value)
         return value.absolute() if content is None else _Carried(value.absolute(), content)
     return value
 
@@ -60,6 +62,6 @@ def describe(flags: dict[str, Any]) -> str:
     given = (
         f"--{name}" if value is True else f"--{name} {shlex.quote(str(value))}"
         for name, value in flags.items()
-        if value and name not in _DEPLOYMENT
+        if value and name in _DESCRIBED
     )
     return " ".join(given) or "no flags"
