@@ -11,7 +11,7 @@ from sublink.options import Options
 from sublink_kb.errors import UsageError, did_you_mean, first_few
 from sublink_kb.expression import Expression, listed, parse
 
-MAX_OPTIONS = 4 << 20  # bytes, which hold a list of all of MeSH's ids
+MAX_OPTIONS = 1 << 20  # bytes
 
 
 def _is_plain(hint: Any) -> bool:

@@ -1,7 +1,10 @@
 """The thin client: all of the linking happens in the server's `link` model."""
 
+import os
+import re
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from typing import Any, Self, Unpack
@@ -16,6 +19,7 @@ from sublink.batching import as_document, batches
 from sublink.document import Document
 from sublink.options import Options, check_names
 from sublink.result import Result
+from sublink_kb.errors import UsageError
 from sublink_kb.parallel import ordered_map
 
 Text = str | Document | float | None
@@ -28,6 +32,8 @@ def _checked(options: Options) -> dict[str, Any]:
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if isinstance(subset := given.get("subset"), Iterable) and not isinstance(subset, str):
         given["subset"] = [str(entry) for entry in subset]
+    if isinstance(given.get("overrides"), os.PathLike):  # for the server to refuse, and say why
+        given["overrides"] = os.fspath(given["overrides"])
     if isinstance(given.get("threshold"), np.floating):
         given["threshold"] = float(given["threshold"])
     return given
@@ -52,6 +58,17 @@ def _requests(texts: Iterable[Text]) -> Iterator[list[Document]]:
         alone = [batch.pop()] if len(batch[-1].text) > _CHARACTERS else []
         yield from (batch[start : start + MAX_TEXTS] for start in range(0, len(batch), MAX_TEXTS))
         yield from ([document] for document in alone)
+
+
+@contextmanager
+def _naming(documents: list[Document]) -> Iterator[None]:
+    """Say which document the server refused, where the fault is a text's and not the options'."""
+    try:
+        yield
+    except UsageError as error:
+        place, cause = re.findall(r"(?s)\A(?:text (\d+): )?(.*)", str(error))[0]
+        name = f'document "{documents[int(place or 0)].id}": ' if cause.startswith("the text") else ""
+        raise UsageError(name + cause) from None
 
 
 def _several(texts: object) -> None:
@@ -82,10 +99,12 @@ class Client:
         self._connection = Connection(server, access)
 
     def _link(self, options: dict[str, Any], documents: list[Document]) -> list[Result]:
-        return _results(documents, self._connection.infer("link", _inputs(documents, options)).output)
+        with _naming(documents):
+            return _results(documents, self._connection.infer("link", _inputs(documents, options)).output)
 
     async def _alink(self, options: dict[str, Any], document: Document) -> Result:
-        reply = await self._connection.ainfer("link", _inputs([document], options))
+        with _naming([document]):
+            reply = await self._connection.ainfer("link", _inputs([document], options))
         return _results([document], reply.output)[0]
 
     def link(self, text: str | Document, **options: Unpack[Options]) -> Result:
