@@ -1,6 +1,9 @@
+import os
 from pathlib import Path
 
 import pytest
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime before sublink
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -38,7 +38,9 @@ def isolated(serve, tmp_path):
     (tmp_path / "cache" / "triton").symlink_to(cache_folder().absolute() / "triton")
     folders = {"SUBLINK_CACHE": "cache", "HOME": "no-home", "TMPDIR": "tmp"}
     paths = {variable: str(tmp_path / name) for variable, name in folders.items()}
-    return {**os.environ, **paths, "PIP_NO_INDEX": "1", "SUBLINK_DEVICE": "cpu"}
+    # sublink must switch ONNX Runtime's telemetry off by itself, which would leave files in HOME and TMPDIR.
+    inherited = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    return {**inherited, **paths, "PIP_NO_INDEX": "1", "SUBLINK_DEVICE": "cpu"}
 
 
 @pytest.fixture

@@ -1,9 +1,16 @@
 """Where the models run. A backend offers tasks, not tensors."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from sublink.backends.prompts import Marked, Prompt
+from sublink.backends.reading import Answer, Question
+from sublink.backends.retrieving import Probes
 from sublink_kb.vectors import Floats
+
+# Unless this is set before it loads, ONNX Runtime reports its use to Microsoft and stores a device id.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class Span(NamedTuple):
@@ -28,3 +35,12 @@ class Backend(Protocol):
 
     def embed(self, names: Sequence[str], *, packed: bool = False) -> Floats:
         """A unit vector for each name. `packed` is faster, but its last digits depend on the batch."""
+
+    def retrieve(self, documents: Sequence[Sequence[str]]) -> list[Probes]:
+        """The query vectors of each document, given as its passages."""
+
+    def read(self, documents: Sequence[Sequence[Question]]) -> list[list[Answer]]:
+        """Where each document's passages mention their candidates."""
+
+    def generate(self, documents: Sequence[Sequence[Prompt]]) -> list[list[Marked]]:
+        """The mentions that the generator marks in each document's sentences. The whole search runs here."""
