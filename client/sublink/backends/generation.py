@@ -14,6 +14,7 @@ from sublink_kb.errors import UsageError
 
 ROLE, PARTS = "generator", ("encoder", "decoder")
 BEAMS = 4
+_SENTENCES = 32  # in one call, which is one request to a server
 MARGIN = 1.5  # in log-likelihood: the readings that are pursued, and that a draft reports
 
 
@@ -46,7 +47,6 @@ def constrain(packer: Packer, prompts: Sequence[Prompt]) -> Iterator[tuple[int, 
 
 
 def generate(model: Seq2Seq, prompts: Sequence[Prompt]) -> list[Marked]:
-    """One document's sentences are one batch, so no other document affects them."""
     tasks = list(constrain(model.packer, prompts))
     sources = [with_context(model.packer, piece.tokens, piece.context) for _, piece, _ in tasks]
     outputs = model.decode(sources, [markup for *_, markup in tasks], beams=BEAMS, margin=MARGIN)
@@ -57,3 +57,12 @@ def generate(model: Seq2Seq, prompts: Sequence[Prompt]) -> list[Marked]:
                 span = number, piece.starts[first], piece.ends[last]
                 found.setdefault(span, Marked(*span, name, score))
     return sorted(found.values())
+
+
+def in_batches(run: Callable[[Sequence[Prompt]], list[Marked]], document: Sequence[Prompt]) -> list[Marked]:
+    """Batches hold one document's sentences, parted alike by every backend: a result depends on its batch."""
+    return [
+        marked._replace(sentence=start + marked.sentence)
+        for start in range(0, len(document), _SENTENCES)
+        for marked in run(document[start : start + _SENTENCES])
+    ]

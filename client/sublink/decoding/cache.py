@@ -15,6 +15,7 @@ from sublink_kb.vectors import Floats
 
 NOTHING = 0  # the slot that a sequence's first token follows
 LIKELIEST = 4  # how many free choices the graph reports after each token
+MAX_NEW, MAX_CHOICES = 256, 64  # tokens in one call of the graph, and choices after each
 
 
 class Step(NamedTuple):
@@ -55,6 +56,11 @@ class TreeCache:
 
     def feed(self, sources: list[int], tokens: list[int], parents: list[int], choices: Ints) -> Scores:
         """Read tokens, each for one source and after the slot of its parent, which may be among them."""
+        parts = (slice(start, start + MAX_NEW) for start in range(0, len(tokens), MAX_NEW))
+        scores = [self._run(sources[part], tokens[part], parents[part], choices[part]) for part in parts]
+        return scores[0] if len(scores) == 1 else Scores(*map(np.concatenate, zip(*scores, strict=True)))
+
+    def _run(self, sources: list[int], tokens: list[int], parents: list[int], choices: Ints) -> Scores:
         if (reading := sorted(set(sources))) != self._reading:
             memories = [self._memories[source] for source in reading]
             self._reading, self._source = reading, np.concatenate(memories)

@@ -1,9 +1,15 @@
 """A TensorRT engine from an fp16 graph. An engine runs only on the GPU model and TensorRT that built it."""
 
+from collections.abc import Mapping
+
+from sublink.decoding.cache import MAX_CHOICES, MAX_NEW, Step
+from sublink.decoding.seq2seq import BATCH_TOKENS
 from sublink_kb.errors import SublinkError
 
 _WHERE = "Run this on the GPU that will serve it, inside the Triton image, with that image's TensorRT."
-Shape = tuple[int, int]
+_MAX_CACHED = 8192  # tokens; a search over prose keeps a few hundred
+Shape = tuple[int, ...]
+Profiles = Mapping[str, tuple[Shape, ...]]  # by input
 
 
 def profile(width: int, max_rows: int) -> tuple[Shape, Shape, Shape]:
@@ -11,8 +17,30 @@ def profile(width: int, max_rows: int) -> tuple[Shape, Shape, Shape]:
     return (1, width), (max(1, max_rows // 2), width), (max_rows, width)
 
 
-def build_engine(fp16_graph: bytes, width: int, max_rows: int) -> bytes:
-    """The plan for 1 to `max_rows` rows of `width` tokens."""
+def decoder_profiles(features: int) -> Profiles:
+    """The same three shapes for each input of a generator's decoder."""
+    sizes = (
+        (1, 1, 1, 1),
+        (64, 128, BATCH_TOKENS // 2, 2),
+        (MAX_NEW, _MAX_CACHED, 2 * BATCH_TOKENS, MAX_CHOICES),
+    )
+    steps = (
+        (
+            (new,),
+            (old + new,),
+            (old, features),
+            (new, old + new),
+            (read, features),
+            (new, read),
+            (new, choices),
+        )
+        for new, old, read, choices in sizes
+    )
+    return dict(zip(Step._fields, zip(*steps, strict=True), strict=True))
+
+
+def build_engine(fp16_graph: bytes, width: int, max_rows: int, profiles: Profiles | None = None) -> bytes:
+    """The plan for 1 to `max_rows` rows of `width` tokens, or else for the shapes in `profiles`."""
     try:
         import tensorrt as trt
     except ImportError as error:
@@ -31,7 +59,8 @@ def build_engine(fp16_graph: bytes, width: int, max_rows: int) -> bytes:
         raise SublinkError(f"TensorRT cannot read the graph: {causes}. Export for CUDA instead.")
     shapes, config = builder.create_optimization_profile(), builder.create_builder_config()
     for index in range(network.num_inputs):
-        shapes.set_shape(network.get_input(index).name, *profile(width, max_rows))
+        name = network.get_input(index).name
+        shapes.set_shape(name, *(profiles[name] if profiles else profile(width, max_rows)))
     config.add_optimization_profile(shapes)
     plan = builder.build_serialized_network(network, config)
     if plan is None:

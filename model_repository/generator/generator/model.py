@@ -1,0 +1,3 @@
+from sublink.serving.models.generator import Generate
+
+TritonPythonModel = Generate
