@@ -21,8 +21,10 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
 
     id: str  # a digest of the source weights, tokenizer and pooling, which every precision shares
     width: int  # tokens in a row
-    labels: tuple[str, ...] = ()  # a tagger's outputs
-    dimension: int = 0  # an encoder's
+    labels: tuple[str, ...] = ()  # a tagger's outputs, or the types that a reader knows
+    dimension: int = 0  # of an encoder's vectors, or of a token in a generator's cache
+    encoder: str = ""  # the id of the name encoder in whose space a retriever's vectors lie
+    start_token: int = 0  # what a generator's decoder reads first
 
 
 class Manifest(msgspec.Struct, frozen=True):

@@ -24,6 +24,7 @@ VECTOR = 64
 OUTPUTS = 2 * (1 + VECTOR)
 SCALE = VECTOR**-0.5
 PRIOR, SAME_TOKEN = -4.0, 5.0  # added to every comparison, and to one of a token with its like
+SPELLED = 4.0  # between the logits of a concept whose name the text spells out, and of any other
 FLOOR = 0.05  # a less likely answer is not returned
 _NAME_TOKENS = 24
 
@@ -45,6 +46,13 @@ class Answer(NamedTuple):
     probability: float
 
 
+class Name(NamedTuple):
+    number: int
+    first: int  # of its tokens, counted from the text's first
+    last: int
+    spelled: bool
+
+
 class Page(NamedTuple):
     """One sequence. Most questions need one; a long text or a long list of names needs more."""
 
@@ -53,16 +61,17 @@ class Page(NamedTuple):
     ids: list[int]  # the text's tokens, and then the names'
     slot: int  # of the first of them
     offsets: list[tuple[int, int]]  # of the text's tokens
-    names: list[tuple[int, int, int]]  # each one's number, and its first and last token, counted from `slot`
+    names: list[Name]
 
 
 def _sequences(
     ids: list[int], names: list[list[int]], packer: Packer
-) -> Iterator[tuple[list[int], list[tuple[int, int, int]]]]:
-    sequence, placed, written = list(ids), list[tuple[int, int, int]](), "".join(map(chr, ids))
+) -> Iterator[tuple[list[int], list[Name]]]:
+    sequence, placed, written = list(ids), list[Name](), "".join(map(chr, ids))
     for number, name in enumerate(names):
         # Another separator tells the reader that the text spells this name out, which is slow to learn.
-        separator = packer.prefix[:1] if "".join(map(chr, name)) in written else packer.suffix[-1:]
+        spelled = "".join(map(chr, name)) in written
+        separator = packer.prefix[:1] if spelled else packer.suffix[-1:]
         if len(name) > _NAME_TOKENS:  # its two ends are what a span's ends are compared with
             name = name[: _NAME_TOKENS // 2] + name[-_NAME_TOKENS // 2 :]
         if len(sequence) + len(separator) + len(name) > packer.room:
@@ -70,7 +79,7 @@ def _sequences(
             sequence, placed = list(ids), []
         if name:
             sequence += separator + name
-            placed.append((number, len(sequence) - len(name), len(sequence) - 1))
+            placed.append(Name(number, len(sequence) - len(name), len(sequence) - 1, spelled))
     if placed:
         yield sequence, placed
 
@@ -108,10 +117,10 @@ def _inside_word(text: str, at: int) -> bool:
 
 
 def _answers(values: Floats, page: Page) -> Iterator[Answer]:
-    numbers, firsts, lasts = np.array(page.names).T
+    numbers, firsts, lasts, spelled = np.array(page.names).T
     text, offsets = page.text, page.offsets
     ids, of_start, of_end = np.array(page.ids), values[:, : 1 + VECTOR], values[:, 1 + VECTOR :]
-    concepts = _sigmoid(of_start[firsts, :1] + of_end[lasts, :1])
+    concepts = _sigmoid(of_start[firsts, :1] + of_end[lasts, :1] + SPELLED * (spelled[:, None] - 0.5))
     starts = concepts * _compare(of_start, ids, firsts, len(offsets))
     ends = _compare(of_end, ids, lasts, len(offsets))
     for name, first in np.argwhere(starts >= FLOOR).tolist():

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from sublink.cli.extras import needs_extra
-from sublink.cli.serve import NamedSubsets
+from sublink.cli.serve import NamedSubsets, Roles
 from sublink.options import one_of
 from sublink.progress import note
 from sublink.serving.configs import TARGETS
@@ -53,15 +53,18 @@ def export(
         int | None, Option(min=1, metavar="N", help="The server's cores. [default: this machine's]")
     ] = None,
     named_subsets: NamedSubsets = None,
+    roles: Roles = None,
     overrides: Annotated[Path | None, Option(metavar="FILE", help="The server's overrides.")] = None,
 ) -> None:
     """Turn checkpoints into a bundle of checked ONNX graphs, or a bundle into a Triton repository."""
     if repository:
-        if output or tagger or encoder or aliases or dev:
+        if output or tagger or encoder or retriever or reader or aliases or dev:
             raise UsageError("export the bundle first, with -o. Then give it to --repository by --models.")
         served = {"models": models, "kb": kb, "threads": threads, "overrides": overrides}
-        Repository(served, one_of("target", target, TARGETS), named_subsets or ()).export(repository)
-        return note(f"Wrote {repository}. Serve it by: sublink serve --repository {repository}")
+        target = one_of("target", target, TARGETS)
+        Repository(served, target, named_subsets or (), roles=roles).export(repository)
+        note(f"Wrote {repository}. Serve it by: sublink serve --repository {repository}")
+        return
     if output is None or target != "cpu" or threads or named_subsets or overrides:
         raise UsageError("give -o for a bundle, or --repository for a Triton repository and its settings.")
     with needs_extra("export"):

@@ -14,6 +14,8 @@ from sublink.formats import read
 from sublink.progress import track
 from sublink_export.conversion.aliases import learn_aliases
 from sublink_export.conversion.fitting import fit
+from sublink_export.conversion.generative_fitting import fit_generative
+from sublink_export.conversion.ned_ner_fitting import fit_thresholds
 from sublink_kb.cache import publish
 from sublink_kb.errors import UsageError
 from sublink_kb.opening import open_kb
@@ -35,6 +37,9 @@ class Recipe:
     id_map: Path | None = None
     kb: Path | None = None
     base: Path | None = None
+    retriever: str | None = None
+    reader: str | None = None
+    generator: str | None = None
 
     @cached_property
     def _base(self) -> Bundle:
@@ -55,6 +60,20 @@ class Recipe:
                 models["encoder"] = export_encoder(
                     self.encoder, folder, pooling=self.pooling, small=self.compact
                 )
+        if self.retriever or self.reader:
+            from sublink_export.conversion.ned_ner_roles import export_reader, export_retriever
+
+            if self.retriever:
+                names = models.get("encoder") or self._base.model("encoder")
+                models["retriever"] = export_retriever(
+                    self.retriever, folder, names, pooling=self.pooling, small=self.compact
+                )
+            if self.reader:
+                models["reader"] = export_reader(self.reader, folder, small=self.compact)
+        if self.generator:
+            from sublink_export.conversion.generator import export_generator
+
+            models["generator"] = export_generator(self.generator, folder, small=self.compact)
         return models
 
     def _fill(self, folder: Path) -> None:
@@ -71,6 +90,10 @@ class Recipe:
         write_manifest(folder, models, base.manifest.weights, base.manifest.thresholds)
         if dev:
             weights, thresholds = fit(Bundle(folder), dev, self._judge)
+            if self.retriever or self.reader:
+                thresholds |= fit_thresholds(Bundle(folder), dev, self._judge)
+            if self.generator:
+                thresholds |= fit_generative(Bundle(folder), dev, self._judge)
             write_manifest(
                 folder, models, base.manifest.weights | weights, base.manifest.thresholds | thresholds
             )

@@ -26,6 +26,8 @@ class _GivenPositions(nn.Module):
 class PackedModel(nn.Module):
     """Takes over a model: afterwards that reads packed rows only."""
 
+    output: str  # the name of the graph's output
+
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model, self.config = model, model.config

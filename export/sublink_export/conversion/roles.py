@@ -15,7 +15,7 @@ from sublink.graphs.weights import compact
 from sublink.progress import note
 from sublink_export.conversion import parity
 from sublink_export.conversion.checkpoints import Checkpoint, load, pooling_of
-from sublink_export.conversion.packed import PackedEncoder, PackedTagger
+from sublink_export.conversion.packed import PackedEncoder, PackedModel, PackedTagger
 from sublink_export.conversion.tracing import trace
 from sublink_kb.errors import InputError, SublinkError
 from sublink_kb.vectors import Floats
@@ -24,7 +24,7 @@ _EXACT, _ROUNDED = 1e-4, 0.03  # how far fp32 and int8 may be from PyTorch
 ENCODER_WIDTH = 64
 
 
-def _one_by_one(checkpoint: Checkpoint, packer: Packer) -> tuple[list[list[int]], list[torch.Tensor]]:
+def one_by_one(checkpoint: Checkpoint, packer: Packer) -> tuple[list[list[int]], list[torch.Tensor]]:
     """The samples' tokens, and what the model makes of each alone, before anything is packed or patched."""
     sequences = [
         packer.tokenizer.encode(s, add_special_tokens=False).ids[: packer.room] for s in parity.SAMPLES
@@ -34,10 +34,10 @@ def _one_by_one(checkpoint: Checkpoint, packer: Packer) -> tuple[list[list[int]]
         return sequences, [checkpoint.model(input_ids=ids)[0][0] for ids in inputs]
 
 
-def _write(
+def write_role(
     role: str,
     checkpoint: Checkpoint,
-    wrap: Callable[[], PackedTagger | PackedEncoder],
+    wrap: Callable[[], PackedModel],
     rows: Rows,
     distance: parity.Distance,
     folder: Path,
@@ -70,7 +70,7 @@ def export_tagger(name: str, folder: Path, *, width: int, small: bool) -> Model:
             f"{name} has the labels {', '.join(labels)}. Name them O, B-TYPE and I-TYPE in config.json."
         )
     model, packer = Model(checkpoint.id(), width, labels), Packer(checkpoint.tokenizer_json, width)
-    sequences, logits = _one_by_one(checkpoint, packer)
+    sequences, logits = one_by_one(checkpoint, packer)
     rows, slots, _ = packer.pack(sequences)
     expected = [values.softmax(-1).numpy() for values in logits]
 
@@ -80,7 +80,7 @@ def export_tagger(name: str, folder: Path, *, width: int, small: bool) -> Model:
             expected, [flat[s : s + len(e)] for s, e in zip(slots, expected, strict=True)]
         )
 
-    _write("tagger", checkpoint, lambda: PackedTagger(checkpoint.model), rows, distance, folder, small)
+    write_role("tagger", checkpoint, lambda: PackedTagger(checkpoint.model), rows, distance, folder, small)
     return model
 
 
@@ -88,7 +88,7 @@ def export_encoder(name: str, folder: Path, *, pooling: str | None, small: bool)
     checkpoint = load(name, transformers.AutoModel)
     pooled, packer = pooling_of(name, pooling), Packer(checkpoint.tokenizer_json, ENCODER_WIDTH)
     model = Model(checkpoint.id(pooled), ENCODER_WIDTH, dimension=checkpoint.model.config.hidden_size)
-    hidden = _one_by_one(checkpoint, packer)[1]
+    hidden = one_by_one(checkpoint, packer)[1]
     expected = torch.nn.functional.normalize(
         torch.stack([h[0] if pooled == "cls" else h.mean(0) for h in hidden])
     )
@@ -97,7 +97,7 @@ def export_encoder(name: str, folder: Path, *, pooling: str | None, small: bool)
     def distance(output: Floats) -> float:
         return float(np.abs(1 - (embedding.decode(output, places) * expected.numpy()).sum(-1)).max())
 
-    _write(
+    write_role(
         "encoder",
         checkpoint,
         lambda: PackedEncoder(checkpoint.model, pooled, ENCODER_WIDTH),

@@ -13,7 +13,7 @@ from optimum.exporters.onnx.convert import export_pytorch
 from optimum.utils import NormalizedTextConfig
 
 from sublink.backends.rows import INPUTS, Rows
-from sublink_export.conversion.packed import PackedEncoder, PackedTagger
+from sublink_export.conversion.packed import PackedModel
 
 OPSET = 18
 
@@ -21,7 +21,7 @@ OPSET = 18
 class _RowsConfig(OnnxConfig):  # type: ignore[misc]
     NORMALIZED_CONFIG_CLASS = NormalizedTextConfig
 
-    def __init__(self, model: PackedTagger | PackedEncoder, sample: Rows) -> None:
+    def __init__(self, model: PackedModel, sample: Rows) -> None:
         super().__init__(model.config)
         self._output, self._sample = model.output, sample
 
@@ -40,7 +40,7 @@ class _RowsConfig(OnnxConfig):  # type: ignore[misc]
         return nullcontext()  # optimum's patches reshape the outputs of transformers' own classes
 
 
-def trace(model: PackedTagger | PackedEncoder, sample: Rows) -> onnx.ModelProto:
+def trace(model: PackedModel, sample: Rows) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter(
             "ignore"

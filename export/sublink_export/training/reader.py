@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from sublink.backends import reading
-from sublink.backends.reading import OUTPUTS, PRIOR, SAME_TOKEN, SCALE, WIDTH, Page, Question
+from sublink.backends.reading import OUTPUTS, PRIOR, SAME_TOKEN, SCALE, SPELLED, WIDTH, Page, Question
 from sublink.backends.rows import INPUTS, Packer
 from sublink.paradigms.ned_ner.lexicon import Candidate
 from sublink.paradigms.ned_ner.retrieval import Hit, nearest_by_concept, shortlist
@@ -39,8 +39,8 @@ class _Batches:
             right = self.mined.right[site.query, site.concept]
             if right not in near:
                 near = [*near, right._replace(cosine=near[0].cosine - coin.uniform(0, 0.1))]
-        blur = coin.uniform(0.8, 1)
-        jittered = (n._replace(cosine=n.cosine * blur + coin.gauss(0, _NOISE)) for n in near)
+        top, spread = max((n.cosine for n in near), default=0), coin.uniform(0.4, 1.2)
+        jittered = (n._replace(cosine=top - spread * (top - n.cosine) + coin.gauss(0, _NOISE)) for n in near)
         salience = _DECOY_SALIENCE if site.concept is None else 1
         return Hit(site.end, salience, nearest_by_concept(n for n in jittered if n.concept not in hidden))
 
@@ -68,6 +68,7 @@ class _Targets:
 
     def __init__(self) -> None:
         self._decisions: dict[str, list[tuple[int, int, bool]]] = {"concept": [], "start": [], "end": []}
+        self._spelled: list[bool] = []
 
     def add(self, page: Page, sites: list[Site], candidates: list[Candidate]) -> None:
         """An end is judged given its start. A wrong concept's start is judged where its name is written."""
@@ -79,21 +80,24 @@ class _Targets:
             if site.start in opening and site.end in closing:
                 spans.setdefault(site.concept, {})[opening[site.start]] = closing[site.end]
         tokens = list(enumerate(page.ids[: len(page.offsets)], page.slot))
-        for number, first, last in page.names:
+        for number, first, last, spelled in page.names:
             own, opener = spans.get(candidates[number].concepts[0], {}), page.ids[first]
             first, last = page.slot + first, page.slot + last
             concepts.append((first, last, bool(own)))
+            self._spelled.append(spelled)
             starts += [(first, at, at in own) for at, token in tokens if own or token == opener]
             ends += [(last, at, at == end) for start, end in own.items() for at in range(start, end + 1)]
 
     def arrays(self) -> Arrays:
-        return {kind: np.array(rows, np.int64).reshape(-1, 3).T for kind, rows in self._decisions.items()}
+        arrays = {kind: np.array(rows, np.int64).reshape(-1, 3).T for kind, rows in self._decisions.items()}
+        return {**arrays, "spelled": np.array(self._spelled, np.float32)}
 
 
 def _loss(model: PackedReader, batch: Batch) -> torch.Tensor:
     of_start, of_end = model(*(batch[name] for name in INPUTS)).flatten(0, 1).float().chunk(2, 1)
     (firsts, lasts, answers), ids = batch["concept"], batch["input_ids"].flatten()
-    total = cross_entropy(of_start[firsts, 0] + of_end[lasts, 0], answers.float(), reduction="sum")
+    logits = of_start[firsts, 0] + of_end[lasts, 0] + SPELLED * (batch["spelled"] - 0.5)
+    total = cross_entropy(logits, answers.float(), reduction="sum")
     for values, (names, tokens, answers) in ((of_start, batch["start"]), (of_end, batch["end"])):
         of_name, of_token = values.index_select(0, names), values.index_select(0, tokens)
         products = SCALE * (of_name[:, 1:] * of_token[:, 1:]).sum(1)

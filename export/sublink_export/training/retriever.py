@@ -1,7 +1,7 @@
 """Train the retriever: a passage encoder that points into the frozen name encoder's space."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +51,7 @@ def embed_names(mined: Mined, backend: Backend) -> Names:
     return Names({name: number for number, name in enumerate(names)}, vectors)
 
 
-_Mention = tuple[int, int, Neighbour, Sequence[Neighbour]]  # its span, its concept's name, and names near it
+_Mention = tuple[int, int, Neighbour, list[Neighbour]]  # its span, its concept's name, and names near it
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +138,7 @@ def fit_retriever(run: Run, mined: Mined, names: Names, encoder: str, base: str,
     sampler = PassageSampler(mined.examples, mined.weights, run.settings.batch_size, _TOKENS)
     everything = np.logical_or.reduce(mined.wanted)
     complete = [np.array_equal(mask, everything) for mask in mined.wanted]
+    complete = complete if any(complete) else [True] * len(complete)  # or no word would be a negative
     batches = _Batches(mined, names.numbers, sampler, packer_of(tokenizer, RETRIEVER_WIDTH), complete)
     run.fit(
         model, batches, lambda batch: _loss(model, vectors, batch), steps=sampler.steps(run.settings.epochs)

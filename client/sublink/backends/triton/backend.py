@@ -1,6 +1,7 @@
 """The gRPC backend. Texts go to the ensembles; one too long for a request goes to the graph, in parts."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -8,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sublink.backends import Span
+from sublink.backends.reading import Answer, Question
+from sublink.backends.retrieving import Probes
 from sublink.backends.rows import Rows
 from sublink.backends.triton.connection import Connection
+from sublink.backends.triton.ned_ner import ask_in_groups, unpack_answers, unpack_probes
 from sublink.backends.triton.protocol import PRECISIONS, TOO_LONG, request_rows, strings, version_of
 from sublink.backends.triton.remote import RemoteBackend
 from sublink.backends.triton.settings import Access, Servers
@@ -66,6 +70,19 @@ class TritonBackend(RemoteBackend):
 
     def tag(self, documents: Documents) -> list[list[Span]]:
         return [spans for group in self._groups(documents) for spans in self._tag(*group)]
+
+    def retrieve(self, documents: Documents) -> list[Probes]:
+        model = self._models["retriever"]
+        unpack = partial(unpack_probes, dimension=model.dimension)
+        return ask_in_groups(
+            documents, model, lambda text: self._ask("retriever", text=text), unpack, super().retrieve
+        )
+
+    def read(self, documents: Sequence[Sequence[Question]]) -> list[list[Answer]]:
+        model = self._models["reader"]
+        return ask_in_groups(
+            documents, model, lambda text: self._ask("reader", text=text), unpack_answers, super().read
+        )
 
     def embed(self, names: Sequence[str], *, packed: bool = False) -> Floats:
         model = self._models["encoder"]

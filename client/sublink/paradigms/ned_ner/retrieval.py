@@ -76,7 +76,7 @@ def rank(hits: Iterable[Hit]) -> list[tuple[float, Candidate]]:
 def shortlist(lexical: Sequence[Candidate], hits: Iterable[Hit], wanted: Mask) -> list[Candidate]:
     """What the reader gets. Most of the top 100 have no chance, and are not worth the time."""
     concepts = {candidate.concepts for candidate in lexical}
-    names, dense = {candidate.name.lower() for candidate in lexical}, []
+    names, dense = {candidate.name.lower() for candidate in lexical}, list[Candidate]()
     for chance, candidate in rank(hits):
         if chance < _WORTH_READING or len(dense) == _PER_PASSAGE:
             break

@@ -1,0 +1,3 @@
+from sublink.serving.models.ned_ner import TokenisePassages
+
+TritonPythonModel = TokenisePassages
