@@ -61,7 +61,7 @@ def send(stub: GRPCInferenceServiceStub, case: Case) -> bool:
 def load(
     server: str, good: list[Case], others: list[Case], seconds: float, callers: int
 ) -> Counter[tuple[str, bool]]:
-    """A third of the requests are drawn from `others`. Counts them by kind, and by whether they went right."""
+    """A third of the requests come from `others`. Counts them by kind, and by whether they went right."""
     end = time.monotonic() + seconds
 
     def call(_: int) -> Counter[tuple[str, bool]]:

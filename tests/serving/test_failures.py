@@ -27,7 +27,7 @@ def nobody(serve):
 
 @pytest.fixture
 def small(files):
-    return ("--device=cpu", "--threads=1", f"--kb={files / 'kb.csv'}")
+    return ("--device=cpu", "--threads=1", "--roles=tagger", f"--kb={files / 'kb.csv'}")
 
 
 @contextmanager

@@ -96,6 +96,11 @@ def test_a_request_cannot_make_the_server_read_a_file(client, server, files):
         assert (status, f'no option "{name}"' in body["error"]) == (400, True)
 
 
+def test_a_role_that_was_left_out_is_named(client):
+    with pytest.raises(UsageError, match=r"retriever|reader"):
+        client.link("Lithium caused tremor.", paradigm="ned-ner")
+
+
 def test_a_refused_text_costs_none_of_the_results_before_it(client):
     results = client.link_many(["Lithium caused tremor.", "", "x" * 40_000])
     assert [next(results).id, next(results).id] == ["0", "1"]

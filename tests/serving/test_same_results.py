@@ -120,8 +120,8 @@ def test_a_kb_is_embedded_through_the_server_as_it_would_be_here(server, linker,
 
 def test_the_thin_client_needs_no_kb_and_no_runtime(server, tmp_path):
     script = (
-        "import sys, sublink; print(sublink.Client(sys.argv[1]).link('Lithium caused tremor.').mentions[1].name,"
-        " {'faiss', 'onnxruntime'} & set(sys.modules))"
+        "import sys, sublink; result = sublink.Client(sys.argv[1]).link('Lithium caused tremor.');"
+        "print(result.mentions[1].name, {'faiss', 'onnxruntime'} & set(sys.modules))"
     )
     environment = {**os.environ, "SUBLINK_CACHE": str(tmp_path / "cache")}
     done = subprocess.run([sys.executable, "-c", script, server.grpc], env=environment, capture_output=True)

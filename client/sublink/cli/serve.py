@@ -34,6 +34,10 @@ NamedSubsets = Annotated[
     list[str] | None,
     Option("--named-subset", metavar="NAME=EXPR", help="A subset that requests may name. Repeatable."),
 ]
+Roles = Annotated[
+    str | None,
+    Option(metavar="A,B", envvar="SUBLINK_ROLES", help="The models to load. [default: all of the bundle's]"),
+]
 
 
 def _port(kind: str) -> object:
@@ -65,8 +69,9 @@ def serve(
     grpc_key: Annotated[Path | None, _pem("SUBLINK_GRPC_KEY", "The certificate's key.")] = None,
     grpc_client_ca: Annotated[Path | None, _pem("SUBLINK_GRPC_CLIENT_CA", "Admit only its clients.")] = None,
     named_subsets: NamedSubsets = None,
+    roles: Roles = None,
     queue: Annotated[
-        int, Option(min=1, metavar="N", envvar="SUBLINK_QUEUE", help="Requests that may wait for a model.")
+        int, Option(min=0, metavar="N", envvar="SUBLINK_QUEUE", help="Requests that may wait; 0 for any.")
     ] = QUEUE,
     max_characters: Annotated[
         int, Option(min=100, metavar="N", envvar="SUBLINK_MAX_CHARACTERS", help="Refuse longer texts.")
@@ -86,7 +91,7 @@ def serve(
     if repository and not is_repository(repository):
         raise UsageError(f"{repository} is no model repository. Write one with: sublink export --repository")
     linking = [f"--{name}" for name, value in vars(flags).items() if value and name != "device"]
-    changed = linking or named_subsets or (queue, max_characters) != (QUEUE, MAX_CHARACTERS)
+    changed = linking or named_subsets or roles or (queue, max_characters) != (QUEUE, MAX_CHARACTERS)
     if repository and changed:
         raise UsageError(
             f"{repository} has its settings built in, so {', '.join(linking) or 'those given here'} would "
@@ -103,7 +108,12 @@ def serve(
             if repository is None:
                 device, repository = choose_device(flags.device), work / "models"
                 recipe = Repository(
-                    {**vars(flags), "device": device}, device, named_subsets or (), queue, max_characters
+                    {**vars(flags), "device": device},
+                    device,
+                    named_subsets or (),
+                    queue,
+                    max_characters,
+                    roles,
                 )
                 if prepare:
                     warm_every_paradigm(recipe.fill(repository))

@@ -5,20 +5,26 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
+from sublink.backends import reading
 from sublink.backends.rows import max_segments
 from sublink.backends.triton.protocol import MAX_TEXTS, request_rows, version_of
 from sublink.bundle import Model
+from sublink.decoding.cache import LIKELIEST
 
 _PACKAGED = Path(__file__).with_name("model_repository")
 SOURCE = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "model_repository"
 Values = Mapping[str, object]
 
 # A role is a folder of SOURCE, and the placeholders that only its configs have. Of the folder's models,
-# NAME_model gets the bundle's graph NAME.onnx, and one with a model.py gets the role's tokenizer.
+# ROLE_model gets the role's graph, ROLE_PART_model a part of it, and one with a model.py the tokenizer.
 ROLES: dict[str, Callable[[Model], Values]] = {
     "tagger": lambda model: {"LABELS": len(model.labels)},
     "encoder": lambda model: {"SEGMENTS": max_segments(model.width), "DIMENSION": model.dimension},
+    "retriever": lambda model: {"OUTPUTS": 1 + model.dimension},
+    "reader": lambda _: {"OUTPUTS": reading.OUTPUTS},
+    "generator": lambda model: {"FEATURES": model.dimension, "LIKELIEST": LIKELIEST},
 }
+DEFAULT_ROLES = ("tagger", "encoder")  # which every server has
 
 
 class Target(NamedTuple):
@@ -30,9 +36,12 @@ class Target(NamedTuple):
 TARGETS = {"cpu": Target("int8", 1, 16), "cuda": Target("fp16", 4, 4), "tensorrt": Target("fp16", 4, 4)}
 
 
-def common_values(target: str, threads: int, queue: int) -> Values:
+def common_values(target: str, threads: int, queue: int, *, spare: bool = True) -> Values:
     steps = -(-threads // TARGETS[target].threads_per_step)
     values = {"THREADS": threads, "STEP_INSTANCES": steps, "QUEUE": queue, "MAX_TEXTS": MAX_TEXTS}
+    # Under a queue limit, Triton wakes a freed instance only at the next request, or after half a second.
+    # A spare instance keeps the cores busy meanwhile.
+    values["INSTANCES"] = threads + spare
     return {**values, "TARGET": render(SOURCE / "targets" / f"{target}.pbtxt", values).rstrip()}
 
 

@@ -15,8 +15,9 @@ import numpy as np
 from sublink.backends.onnx import default_threads
 from sublink.bundle import MANIFEST, Bundle
 from sublink.graphs import load_graph
-from sublink.graphs.tensorrt import build_engine
+from sublink.graphs.tensorrt import build_engine, decoder_profiles
 from sublink.linker import Linker
+from sublink.options import one_of
 from sublink.paradigms import PARADIGMS
 from sublink.serving import configs
 from sublink.serving.settings import SETTINGS, Settings
@@ -26,6 +27,7 @@ from sublink_kb.expression import Expression, parse
 
 QUEUE = 128
 MAX_CHARACTERS = 200_000
+_MODEST_THREADS = 2  # for a role that nobody asked for: each instance is a process, used or not
 _LINK = Path("link", "1")
 
 
@@ -73,6 +75,9 @@ class Repository:
     named_subsets: Iterable[str] = ()  # each as NAME=EXPR
     queue: int = QUEUE
     max_characters: int = MAX_CHARACTERS
+    roles: str | None = (
+        None  # to load beside the default ones, joined by commas; None for all of the bundle's
+    )
 
     def _model(self, source: Path, folder: Path, values: configs.Values) -> Path:
         version = folder / source.name / str(values["VERSION"])
@@ -91,10 +96,12 @@ class Repository:
                 (version / "model.json").write_bytes(msgspec.json.encode(model))
                 (version / "tokenizer.json").write_bytes(bundle.read(f"{role}.tokenizer.json"))
             elif source.name.endswith("_model"):
-                name, precision = source.name.removesuffix("_model"), configs.TARGETS[self.target].precision
-                graph, file = load_graph(bundle, name, precision), "model.onnx"
+                part = source.name.removesuffix("_model").partition("_")[2]
+                graph = load_graph(bundle, role, configs.TARGETS[self.target].precision, part)
+                file = "model.onnx"
                 if self.target == "tensorrt":
-                    graph = build_engine(graph, model.width, configs.max_rows(model, self.target))
+                    shapes = decoder_profiles(model.dimension) if part == "decoder" else None
+                    graph = build_engine(graph, model.width, configs.max_rows(model, self.target), shapes)
                     file = "model.plan"
                 (version / file).write_bytes(graph)
                 (version.parent / "warmup").mkdir()
@@ -104,19 +111,23 @@ class Repository:
         """Write a repository that points to the bundle and KB where they are. Returns a linker on them."""
         given = {name: value for name, value in self.arguments.items() if value is not None}
         subset = parse(given.pop("subset")) if "subset" in given else None
-        named = _named(self.named_subsets)
+        named, asked = _named(self.named_subsets), (self.roles or "").replace(",", " ").split()
+        wanted = sorted({*configs.DEFAULT_ROLES, *(one_of("role", role, configs.ROLES) for role in asked)})
         linker = Linker(**given, subset=subset)  # checks the settings, and compiles what the server will need
         for expression in named.values():
             linker._plan({"subset": expression})
-        common = configs.common_values(self.target, given.pop("threads", default_threads()), self.queue)
-        for role in linker._bundle.manifest.models.keys() & configs.ROLES:
-            self._role(linker._bundle, role, folder, common)
+        threads = given.pop("threads", default_threads())
+        common = configs.common_values(self.target, threads, self.queue)
+        modest = configs.common_values(self.target, min(threads, _MODEST_THREADS), self.queue, spare=False)
+        roles = wanted if self.roles else [r for r in configs.ROLES if r in linker._bundle.manifest.models]
+        for role in roles:
+            self._role(linker._bundle, role, folder, common if role in wanted else modest)
         version = self._model(configs.SOURCE / "link" / "link", folder, {**common, "VERSION": _LINK.name})
         given |= {"models": linker._bundle.path, "kb": linker._kb.path}
         paths = {name: str(value.resolve()) for name, value in given.items() if isinstance(value, Path)}
         defaults = {name: value for name, value in given.items() if name not in (*paths, "device")}
         precision = configs.TARGETS[self.target].precision
-        settings = Settings(precision, self.max_characters, paths, defaults, subset, named)
+        settings = Settings(precision, roles, self.max_characters, paths, defaults, subset, named)
         (version / SETTINGS).write_bytes(msgspec.json.encode(settings))
         return linker
 

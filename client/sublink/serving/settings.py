@@ -11,6 +11,7 @@ SETTINGS = "settings.json"
 
 class Settings(msgspec.Struct, frozen=True):
     precision: str
+    roles: list[str]  # whose models are loaded
     max_characters: int
     paths: dict[str, str]  # arguments of `Linker` that name files, from the model's folder
     defaults: dict[str, Any]  # its other arguments

@@ -4,19 +4,23 @@ import os
 import traceback
 import warnings
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 import triton_python_backend_utils as pb
+from numpy.typing import NDArray
 
 from sublink.backends import Backend
 from sublink.backends.rows import Rows
-from sublink.backends.triton.protocol import ServerError
+from sublink.backends.triton.protocol import ServerError, version_of
 from sublink.backends.triton.remote import RemoteBackend
 from sublink.bundle import Bundle
 from sublink.linker import Linker
+from sublink.result import Result
+from sublink.serving.models import bls
 from sublink.serving.models.metrics import Metrics
 from sublink.serving.models.step import answer, folder_of, inputs_of, refusal
 from sublink.serving.request import Job, read_job
@@ -26,32 +30,31 @@ from sublink_kb.vectors import Floats
 
 
 class _BlsBackend(RemoteBackend):
-    def __init__(self, bundle: Bundle, precision: str, metrics: Metrics) -> None:
-        self._metrics = metrics
-        super().__init__(bundle, precision=precision, threads=1)
+    def __init__(self, bundle: Bundle, settings: Settings, metrics: Metrics) -> None:
+        self._roles, self._metrics = settings.roles, metrics
+        super().__init__(bundle, precision=settings.precision, threads=1)
+
+    def _stage(self, role: str) -> AbstractContextManager[None]:
+        if role not in self._roles:
+            raise UsageError(f"this server has not loaded the {role}. Add it to the server's --roles.")
+        return self._metrics.stage(role)
 
     def infer(self, role: str, version: int, rows: Rows) -> Floats:
-        request = pb.InferenceRequest(
-            model_name=f"{role}_model",
-            model_version=version,
-            inputs=[pb.Tensor(name, np.ascontiguousarray(part)) for name, part in rows._asdict().items()],
-            requested_output_names=[],
-            preferred_memory=pb.PreferredMemory(pb.TRITONSERVER_MEMORY_CPU, 0),
-        )
-        with self._metrics.stage(role):
-            response = request.exec()
-        if response.has_error():  # a full queue or a server that is stopping, which BLS reports as INTERNAL
-            raise ServerError(f"{role}_model: {response.error().message()}")
-        return np.array(response.output_tensors()[0].as_numpy())
+        with self._stage(role):
+            return bls.call(f"{role}_model", version, rows._asdict())[0]
+
+    def _ask(self, role: str, **inputs: NDArray[Any]) -> NDArray[Any]:
+        with self._stage(role):
+            return bls.call(role, version_of(self._bundle.model(role), self.precision), inputs)[0]
 
 
 class _ServedLinker(Linker):
-    def __init__(self, precision: str, metrics: Metrics, **arguments: Any) -> None:
-        self._precision, self._metrics = precision, metrics
+    def __init__(self, settings: Settings, metrics: Metrics, **arguments: Any) -> None:
+        self._settings, self._metrics = settings, metrics
         super().__init__(device="cpu", **arguments)
 
     def _open_backend(self, threads: int | None) -> Backend:
-        return _BlsBackend(self._bundle, self._precision, self._metrics)
+        return _BlsBackend(self._bundle, self._settings, self._metrics)
 
 
 class Link:
@@ -65,9 +68,7 @@ class Link:
         subset = settings.subset and expression_of(settings.subset)
         self._metrics, self._max_characters = Metrics(), settings.max_characters
         self._named = {name: expression_of(stored) for name, stored in settings.named_subsets.items()}
-        self._linker = _ServedLinker(
-            settings.precision, self._metrics, subset=subset, **paths, **settings.defaults
-        )
+        self._linker = _ServedLinker(settings, self._metrics, subset=subset, **paths, **settings.defaults)
 
     def _jobs(self, request: Any) -> list[Job]:
         inputs = inputs_of(request)
@@ -88,11 +89,12 @@ class Link:
         groups: dict[bytes, list[int]] = {}
         for place, job in enumerate(jobs):
             groups.setdefault(job.key, []).append(place)
-        results = {}
+        results: dict[int, Result] = {}
         for places in groups.values():
             found = self._linker.link_many([jobs[p].document for p in places], **jobs[places[0]].options)
             results.update(zip(places, found, strict=True))
-        records = np.array([[msgspec.json.encode(results[place])] for place in range(len(jobs))], object)
+        encoded = [[msgspec.json.encode(results[place])] for place in range(len(jobs))]
+        records: NDArray[Any] = np.array(encoded, dtype="O")
         self._metrics.add("documents", len(jobs))
         self._metrics.add("characters", sum(len(job.document.text) for job in jobs))
         self._metrics.add("mentions", sum(len(result.mentions) for result in results.values()))

@@ -38,6 +38,8 @@ class OnnxRuntime:
         options.log_severity_level = 3
         if threads := config["parameters"].get("intra_op_thread_count"):
             options.intra_op_num_threads = int(threads["string_value"])
+        if pattern := config["parameters"].get("enable_mem_pattern"):
+            options.enable_mem_pattern = pattern["string_value"] == "1"
         provider: tuple[str, dict[str, str]] = ("CPUExecutionProvider", {})
         if args["model_instance_kind"] == "GPU":
             provider = ("CUDAExecutionProvider", {"device_id": args["model_instance_device_id"]})
