@@ -1,6 +1,6 @@
 """A KB of UMLS's size: building, opening, linking, and how often its search agrees with exact search.
 
-python -m benchmarks.large_kb DATA        (for Linux; needs 4 GB of disk under --work)
+python -m benchmarks.large_kb DATA        (for Linux; needs 3 GB of disk under --work)
 """
 
 import os
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from benchmarks.near_duplicates import write_vocabulary
 from sublink import Linker, read
+from sublink_kb.compressed import CompressedSearch
 from sublink_kb.indexing import EXACT_NAMES
 from sublink_kb.keys import fold
 from sublink_kb.vectors import Codes, Floats, to_codes
@@ -60,6 +61,11 @@ def best_products(queries: Floats, codes: Codes, rows: NDArray[np.int64]) -> Flo
     return best
 
 
+def batched(vectors: Floats) -> list[Floats]:
+    """About as many as a batch of abstracts brings."""
+    return np.array_split(vectors, len(vectors) // 50 + 1)
+
+
 def agreement(linker: Linker, data: Path, count: int) -> None:
     """A search agrees if it finds the nearest name, or one that ties with it."""
     kb, index = linker._kb, linker._view.names
@@ -79,14 +85,15 @@ def agreement(linker: Linker, data: Path, count: int) -> None:
         rows = np.arange(len(kb.names)) if subset is None else np.flatnonzero(subset.mask[kb.concept_of_name])
         best = best_products(queries, index.codes, rows)
         index.search(vectors[:1], _NEIGHBOURS, subset)
-        start, how = time.perf_counter(), "exact" if len(rows) <= EXACT_NAMES else "inverted"
-        found = index.search(vectors, _NEIGHBOURS, subset)[0]
+        start, how = time.perf_counter(), "exact" if len(rows) <= EXACT_NAMES else "compressed"
+        found = np.concatenate([index.search(batch, _NEIGHBOURS, subset)[0] for batch in batched(vectors)])
         report(f"{expression or 'whole KB'}: {len(rows):,} names, {how}", found, best, start)
-        if subset is None and how == "inverted":
-            for probes in (16, 32, 64, 128, 256):
-                index._inverted.nprobe, start = probes, time.perf_counter()
-                found = index._inverted.search(queries, _NEIGHBOURS)[1]
-                report(f"- probing {probes} of {index._inverted.nlist:,} lists", found, best, start)
+        if subset is None and how == "compressed":
+            for share in (0.15, 0.2, 0.3, 0.4):
+                search = CompressedSearch(index._compressed, index._rows, np.ones(len(rows), bool), share)
+                start = time.perf_counter()
+                found = np.concatenate([search.search(batch, _NEIGHBOURS) for batch in batched(queries)])
+                report(f"- if it scanned {share:.0%}", found, best, start)
 
 
 def main(

@@ -66,6 +66,11 @@ def rows_from_header(
     return None
 
 
+def numbered_rows(name: str, text: Iterable[str], separator: str, *, width: int) -> Rows:
+    """Every row of a table that has no header."""
+    return _rows(name, _Lines(text), separator, True, width, 1)
+
+
 def _padded_cells(record: str, separator: str) -> list[str] | None:
     """One record's cells, allowing spaces around the quotes. None where its quotes do not pair up."""
     edge = re.escape(separator)

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sublink_kb.bounded import BoundedCache
-from sublink_kb.columns import Mask, Rows, load
+from sublink_kb.cache import make_once
+from sublink_kb.columns import Rows, load
+from sublink_kb.compressed import FILE, CompressedSearch, read_index, write_index
 from sublink_kb.errors import InputError
 from sublink_kb.indexing import EXACT_NAMES
 from sublink_kb.row_reader import RowReader
 from sublink_kb.subset import Subset
 from sublink_kb.vectors import Codes, Floats, cosines, to_codes
 
-_PROBES, _PROBED_SHARE = 24, 1 / 75  # of the lists: at least so many, and at least this share
 _CACHE_BYTES = 192 << 20
 Found = NDArray[np.int64]
 
@@ -35,28 +36,12 @@ class ExactSearch:
         return self._rows[found]  # FAISS pads with -1, which picks the -1 at the end
 
 
-class _FilteredSearch:
-    """The KB's inverted index, probed the wider the more of it a subset hides."""
-
-    def __init__(self, index: Any, names: Mask) -> None:
-        import faiss
-
-        self._index, self._bitmap = index, np.packbits(names, bitorder="little")
-        self._selector = None if names.all() else faiss.IDSelectorBitmap(self._bitmap)
-        probes = int(max(_PROBES, _PROBED_SHARE * index.nlist) / names.mean())
-        self._parameters = faiss.SearchParametersIVF(nprobe=probes, sel=self._selector)
-        self.bytes = self._bitmap.nbytes
-
-    def search(self, queries: Floats, k: int) -> Found:
-        return self._index.search(queries, k, params=self._parameters)[1]  # type: ignore[no-any-return]
-
-
 class DenseIndex:
     """The vectors in `folder`. `concepts` gives each name's row in the KB, or -1 where the KB lacks it."""
 
     def __init__(self, folder: Path, concepts: Rows) -> None:
         self._folder, self.concepts = folder, concepts
-        self._searches = BoundedCache[ExactSearch | _FilteredSearch](
+        self._searches = BoundedCache[ExactSearch | CompressedSearch](
             _CACHE_BYTES, lambda search: search.bytes
         )
         try:
@@ -72,21 +57,20 @@ class DenseIndex:
         )
 
     @cached_property
-    def _inverted(self) -> Any:
-        import faiss
-
+    def _compressed(self) -> Any:
+        path = make_once(self._folder / FILE, lambda draft: write_index(self.codes, draft))
         try:
-            return faiss.read_index(str(self._folder / "names.faiss"), faiss.IO_FLAG_MMAP_IFC)
-        except RuntimeError:
+            return read_index(path)
+        except (OSError, RuntimeError):
             raise self._damaged() from None
 
-    def _prepare(self, subset: Subset | None) -> ExactSearch | _FilteredSearch:
+    def _prepare(self, subset: Subset | None) -> ExactSearch | CompressedSearch:
         names = self.concepts >= 0
         if subset is not None:
             names &= subset.mask[self.concepts]
         if np.count_nonzero(names) <= EXACT_NAMES:
             return ExactSearch(self._rows[np.flatnonzero(names)], np.flatnonzero(names))
-        return _FilteredSearch(self._inverted, names)
+        return CompressedSearch(self._compressed, self._rows, names)
 
     def search(
         self, vectors: Floats, k: int, subset: Subset | None = None

@@ -10,6 +10,7 @@ import numpy as np
 
 from sublink_kb.cache import cache_folder, make_once
 from sublink_kb.columns import Strings, save
+from sublink_kb.compressed import FILE, write_index
 from sublink_kb.keys import fold
 from sublink_kb.parallel import ordered_map
 from sublink_kb.reuse import Donor
@@ -53,27 +54,6 @@ def _embed_names(
     return codes
 
 
-def _inverted_index(codes: Codes, track: Track) -> Any:
-    import faiss
-
-    count, dimension = codes.shape
-    lists = int(2 * count**0.5)
-    index = faiss.IndexIVFScalarQuantizer(
-        faiss.IndexFlatL2(dimension),
-        dimension,
-        lists,
-        faiss.ScalarQuantizer.QT_8bit_direct_signed,
-        faiss.METRIC_INNER_PRODUCT,
-        False,  # the codes themselves, not their residuals
-    )
-    index.cp.spherical, index.cp.int_centroids, index.cp.niter = False, True, 8
-    index.train(codes[:: max(1, count // (lists * 50))].astype(np.float32))
-    starts = range(0, count, 8 * _CHUNK)
-    for start in track(starts, len(starts), "Indexing names"):
-        index.add(codes[start : start + starts.step].astype(np.float32))
-    return index
-
-
 def write_vectors(
     names: Strings | Sequence[str],
     encoder: Encoder,
@@ -81,13 +61,10 @@ def write_vectors(
     track: Track = untracked,
     donors: Sequence[Donor] = (),
 ) -> None:
-    import faiss
-
     folder.mkdir()
     codes = _embed_names(names, encoder, folder / "names", track, donors)
     if len(codes) > EXACT_NAMES:
-        with (folder / "names.faiss").open("wb") as file:
-            faiss.write_index(_inverted_index(codes, track), faiss.PyCallbackIOWriter(file.write))
+        write_index(codes, folder / FILE, lambda starts: track(starts, len(starts), "Indexing names"))
 
 
 def _places(kb: KB, encoder: Encoder) -> tuple[Path, Path]:

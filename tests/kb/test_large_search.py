@@ -38,3 +38,9 @@ def test_search_agrees_with_exact_search_however_narrow_the_subset(clustered, sh
     assert mask[rows].all()
     assert np.mean(products[np.arange(len(rows)), rows[:, 0]] == products.max(axis=1)) >= recall
     assert cosines[:, 0] == pytest.approx((unit(asked) * unit(codes[rows[:, 0]])).sum(axis=1), abs=1e-5)
+
+
+def test_a_search_does_not_depend_on_its_batch(clustered):
+    index, queries = clustered
+    alone = [index.search(query[None], 12)[0][0].tolist() for query in queries[:50]]
+    assert index.search(queries, 12)[0][:50].tolist() == alone

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
 
 from sublink_kb import delimited, workbooks
 from sublink_kb.errors import InputError
 from sublink_kb.files import open_source
 from sublink_kb.readers.names import tidy
-from sublink_kb.tables import column_key
+from sublink_kb.tables import Row, column_key
 
 _TEXT = ("text", "mention", "string", "term", "name")
 _CONCEPT = ("concept", "conceptid", "id", "curie", "code")
@@ -26,6 +25,9 @@ class Override:
 class OverrideTable:
     rows: tuple[Override, ...]
 
+    def __hash__(self) -> int:
+        return hash((len(self.rows), self.rows[:8], self.rows[-8:]))  # a cache asks for it on every call
+
 
 def _columns(cells: list[str]) -> tuple[int, int] | None:
     keys = [column_key(cell) for cell in cells]
@@ -33,28 +35,23 @@ def _columns(cells: list[str]) -> tuple[int, int] | None:
     return None if text is None or concept is None else (text, concept)
 
 
-def _rows(path: str) -> tuple[tuple[int, int] | None, list[tuple[int, list[str]] | InputError]]:
-    """The columns that a header names and the rows below it, or else every row."""
-    for headed in (True, False):
-        with open_source(path) as source:
-            if workbooks.is_workbook(source):
-                found = workbooks.rows_from_header(source, lambda c: bool(_columns(c)))
-                if not found:
-                    raise InputError(f'{path} has no header. Put "text" and "concept" above the columns.')
-            elif headed:
-                found = delimited.rows_from_header(path, source.text(), lambda c: bool(_columns(c)))
-            else:
-                separator = next((s for s in "\t;," if s in source.head_text), "\t")
-                lines = chain([f"text{separator}concept\n"], source.text())
-                _, below = delimited.rows_from_header(path, lines, bool) or ([], iter(()))
-                return None, [r if isinstance(r, InputError) else (r[0] - 1, r[1]) for r in below]
-            if found:
-                return _columns(found[0]), list(found[1])
-    raise AssertionError
+def _below_header(path: str) -> tuple[tuple[int, int] | None, list[Row | InputError]] | None:
+    with open_source(path) as source:
+        if not workbooks.is_workbook(source):
+            found = delimited.rows_from_header(path, source.text(), lambda cells: bool(_columns(cells)))
+        elif not (found := workbooks.rows_from_header(source, lambda cells: bool(_columns(cells)))):
+            raise InputError(f'{path} has no header. Put "text" and "concept" above the columns.')
+        return (_columns(found[0]), list(found[1])) if found else None
+
+
+def _without_header(path: str) -> list[Row | InputError]:
+    with open_source(path) as source:
+        separator = next((s for s in "\t;," if s in source.head_text), "\t")
+        return list(delimited.numbered_rows(path, source.text(), separator, width=2))
 
 
 def _read(path: str) -> Iterator[Override]:
-    columns, rows = _rows(path)
+    columns, rows = _below_header(path) or (None, _without_header(path))
     for row in rows:
         if isinstance(row, InputError):
             raise row

@@ -1,0 +1,81 @@
+"""The index of a large KB: two dimensions in four bits, in inverted lists that FAISS scans with SIMD.
+
+A misspelled or reworded mention is not close to any cluster of names, so an index that looks at a hundredth
+of them misses a fifth of the nearest. This one is cheap enough to look at a third, and what it finds is then
+ranked by the full vectors. Its centroids are whole numbers, so its answers too are the same in any batch.
+"""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sublink_kb.columns import Mask
+from sublink_kb.row_reader import RowReader
+from sublink_kb.vectors import Codes, Floats
+
+FILE = "names.pq.faiss"
+_SHARE, _SCANNED = 1 / 3, 1_800_000  # of the names: a search scans this share, but no more than so many
+_SHORTLIST = 64
+_SAMPLE_PER_LIST = 40  # FAISS warns of fewer
+_CHUNK = 1 << 15
+_GROUPED_BY_LIST = 12  # left to itself, FAISS picks its way of scanning by the batch
+
+
+def _trained(codes: Codes) -> Any:
+    import faiss
+
+    count, dimension = codes.shape
+    lists = int(2 * count**0.5)
+    sample = codes[:: max(1, count // (lists * _SAMPLE_PER_LIST))].astype(np.float32)
+    clustering = faiss.Kmeans(dimension, lists, niter=6, spherical=True)
+    clustering.train(sample)
+    centres = faiss.IndexFlatIP(dimension)
+    centres.add(np.rint(1024 * clustering.centroids))
+    parts = dimension if dimension % 2 else dimension // 2
+    index = faiss.IndexIVFPQFastScan(centres, dimension, lists, parts, 4, faiss.METRIC_INNER_PRODUCT)
+    index.train(sample)
+    faiss.copy_array_to_vector(np.rint(faiss.vector_to_array(index.pq.centroids)), index.pq.centroids)
+    index.implem = _GROUPED_BY_LIST
+    return index
+
+
+def write_index(codes: Codes, path: Path, track: Callable[[range], Iterable[int]] = iter) -> None:
+    import faiss
+
+    index = _trained(codes)
+    for start in track(range(0, len(codes), _CHUNK)):
+        index.add(codes[start : start + _CHUNK].astype(np.float32))
+    with path.open("wb") as file:
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+
+
+def read_index(path: Path) -> Any:
+    import faiss
+
+    with path.open("rb") as file:
+        return faiss.read_index(faiss.PyCallbackIOReader(file.read))
+
+
+class CompressedSearch:
+    """Among the marked `names`. The more of the index a subset hides, the more of it is scanned."""
+
+    def __init__(self, index: Any, codes: RowReader, names: Mask, share: float | None = None) -> None:
+        import faiss
+
+        self._index, self._codes, self._bitmap = index, codes, np.packbits(names, bitorder="little")
+        self._selector = None if names.all() else faiss.IDSelectorBitmap(self._bitmap)
+        share = share or min(_SHARE, _SCANNED / len(names)) / names.mean()
+        self._probes = min(index.nlist, int(share * index.nlist) + 1)
+        self.bytes = self._bitmap.nbytes
+
+    def search(self, queries: Floats, k: int) -> NDArray[np.int64]:
+        import faiss
+
+        parameters = faiss.SearchParametersIVF(nprobe=self._probes, sel=self._selector)
+        rows = self._index.search(queries, max(_SHORTLIST, 3 * k), params=parameters)[1]
+        products = np.einsum("nd,nkd->nk", queries, self._codes[rows].astype(np.float32))
+        order = np.lexsort((rows, np.where(rows < 0, np.inf, -products)))
+        return np.take_along_axis(rows, order[:, :k], 1)
