@@ -10,7 +10,9 @@ import psutil
 import pytest
 
 from sublink.batch import job, processes
-from sublink.batch.locations import Location
+from sublink.batch.folder import Folder
+from sublink.batch.locations import Location, locate
+from sublink.batch.worker import Worker
 from tests.batch.runs import FILES, alive, citation, command, query, rows, shards, wait_until, write_pubmed
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -97,6 +99,14 @@ def test_after_a_full_disk_a_rerun_completes_the_folder(batch, corpus, kb, out, 
     assert 0 < len(shards(out)) < FILES
     batch(corpus)
     assert rows(out) == undisturbed
+
+
+def test_a_worker_that_cannot_see_the_folder_says_so(out):
+    folder = Folder(locate(str(out)))
+    folder.admit("linker", "")
+    assert Worker().answer("check", folder.claim, folder.location) is None
+    shutil.rmtree(out)  # as on a node that does not mount it
+    assert "every node mounts" in str(Worker().answer("check", folder.claim, folder.location))
 
 
 @pytest.mark.parametrize("storage", ["disk", "s3"])

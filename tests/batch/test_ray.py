@@ -14,6 +14,7 @@ import pytest
 from sublink.batch.cluster import PRIVATE, layout
 from sublink_kb.errors import SublinkError
 from tests.batch.runs import FILES, alive, rows, shards, sublink, wait_until
+from tests.serving.conftest import serve as serve
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Ray has no clusters on Windows")
 
@@ -47,7 +48,7 @@ def is_worker(process):
 @pytest.fixture(scope="module")
 def ray_env(s3_server):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as short:  # it holds Unix sockets
-        yield os.environ | {"RAY_TMPDIR": short, "RAY_AUTH_MODE": "disabled"}
+        yield os.environ | {"RAY_TMPDIR": short, "RAY_AUTH_MODE": "disabled", "RAY_worker_niceness": "0"}
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +65,8 @@ def on_ray(cluster, under_way):
     def start(*arguments, **options):
         wait_until(lambda: not any(cluster.workers()))
         driver = under_way(*arguments, "--ray", cluster.address, env=cluster.env, **options)
-        wait_until(lambda: all(cluster.workers()))
+        wait_until(lambda: all(cluster.workers()) or driver.poll() is not None)
+        assert driver.poll() is None, driver.stderr.read()
         return driver
 
     return start
@@ -105,6 +107,24 @@ def test_a_run_outlives_a_node(on_ray, cluster, corpus, out, undisturbed):
     cluster.order("add")
     assert driver.returncode == 0 and "a worker was lost" in said
     assert rows(out) == undisturbed
+
+
+def test_workers_use_a_triton_server_and_the_drivers_overrides(
+    batch, cluster, serve, corpus, kb, tmp_path, out
+):
+    def requests():
+        counts = server.metrics().items()
+        return sum(n for name, n in counts if name.startswith('nv_inference_request_success{model="tagger"'))
+
+    (tmp_path / "fixes.csv").write_text("text,concept\nour study,T:6\n")
+    flags = (*sorted(corpus.iterdir())[:2], "--overrides", "fixes.csv", "--kb", kb)
+    sublink("batch", *flags, "-o", "here", "--device", "cpu", cwd=tmp_path)
+    with serve("--device=cpu", "--threads=1", f"--kb={kb}") as server:
+        before = requests()
+        batch(*flags, "--ray", cluster.address, "--server", server.grpc, env=cluster.env, cwd=tmp_path)
+        assert requests() >= before + 2
+    assert rows(out) == rows(tmp_path / "here")
+    assert any(row["via"] == "override" for row in rows(out)["mentions/pubmed0000.xml.gz.parquet"])
 
 
 def test_a_local_cluster_keeps_to_loopback_and_dies_with_its_driver(batch, under_way, corpus, ray_env):

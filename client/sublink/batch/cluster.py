@@ -12,13 +12,13 @@ from unittest.mock import patch
 from sublink.batch.crew import THREADS, Crew
 from sublink.batch.worker import Worker, WorkerLost
 from sublink.progress import note
-from sublink_kb.errors import SublinkError, UsageError
+from sublink_kb.errors import InputError, SublinkError, UsageError
 
 _PATIENCE_SECONDS = 60
 _OBJECT_STORE_BYTES = 256 << 20  # only flags and counts pass through it
 # Ray reads these on import. Without "clusters" it binds to loopback, and does not probe for its address.
 PRIVATE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-NO_TPU = {"TPU": 0}  # Ray asks Google's metadata server about any TPU that it thinks it has found
+NO_TPU = {"TPU": 0.0}  # Ray asks Google's metadata server about any TPU that it thinks it has found
 
 
 @contextmanager
@@ -44,6 +44,8 @@ def _reach(address: str) -> None:
 def _connect(address: str) -> None:
     if address == "local":
         os.environ.update(PRIVATE)
+        # Or two of Ray's agents outlive a killed driver by a minute, waiting for the cluster to come back.
+        os.environ.setdefault("RAY_gcs_rpc_server_reconnect_timeout_s", "10")
     elif address != "auto":
         _reach(address)
     import ray
@@ -74,9 +76,12 @@ class _Actor:
             answer = self._actor.answer.remote(method, *arguments)
             if method == "open" and not ray.wait([answer], timeout=_PATIENCE_SECONDS)[0]:
                 note(f'a worker is still loading, or waiting for {self._wanted}: see "ray status"')
-            return ray.get(answer)
+            value = ray.get(answer)
         except ray.exceptions.RayError as error:
             raise WorkerLost(str(error).strip()) from None
+        if isinstance(value, InputError):
+            return InputError(f"on a Ray node: {value} Every node needs it at the same path.")
+        return value
 
     def close(self) -> None:
         import ray

@@ -77,7 +77,7 @@ class Driver:
             problem = self._keep_employed()
             with self._state:
                 self._tended -= 1
-                if not self._tended:
+                if not self._tended or self._digest is None:  # before any has loaded, blame the flags
                     raise problem
                 if not self._is_over():
                     note(f"warning: going on without one worker: {problem}")
@@ -113,7 +113,9 @@ class Driver:
                     worker.close()
 
     def _open(self, worker: Handle) -> None:
-        digest, notes = _ask(worker, "open", self._packed | {"threads": self._crew.threads})
+        # A server's client has threads for its requests in flight, not for its cores.
+        threads = {} if self._packed.get("server") else {"threads": self._crew.threads}
+        digest, notes = _ask(worker, "open", self._packed | threads)
         with self._state:
             if self._is_over():
                 raise _Over
@@ -129,8 +131,8 @@ class Driver:
                 self._state.notify_all()
         if digest != self._digest:
             raise FolderError(
-                f"the workers have different bundles or KBs (linkers {self._digest} and {digest}). "
-                "Give every node and server the same sublink and the same files."
+                f"the workers have different bundles, KBs or devices (linkers {self._digest} and {digest}). "
+                "Give every node and server the same sublink and files, and choose one --device."
             )
         _ask(worker, "check", self._folder.claim, self._folder.location)
 

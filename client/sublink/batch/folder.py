@@ -137,7 +137,7 @@ class Folder:
                 raise FolderError(
                     f"{self.location} holds results of another bundle, KB or settings: it was made by "
                     f"linker {manifest.linker} ({manifest.flags}), and this is linker {linker} ({flags}). "
-                    "Use the same ones, or choose another folder with -o."
+                    "Use the same ones, on the same kind of device, or choose another folder with -o."
                 )
             self.drafts.remove()
             for name in (DRAFTS, DOCUMENTS, MENTIONS):

@@ -100,8 +100,6 @@ class Worker:
             for result in self._linker.link_many(
                 read(file, name=task.source, on_error=errors.add, **reading)
             ):
-                if result.linker != self._digest:
-                    raise SublinkError("the server's bundle or KB changed during the run. Put it back.")
                 writer.add(result)
                 records += 1
                 if time.monotonic() > due:
