@@ -28,7 +28,7 @@ def fold(name: str) -> str:
     return " ".join(_WORD.findall(name))
 
 
-_BRITISH = re.compile(r"(?<=.)ae(?=[a-z])|oe(?=[a-z]{2})|(?<=[a-z]{3})our|sulph")
+_BRITISH = re.compile(r"(?<=.)ae(?=[a-z])|oe(?=[a-z]{2}|a)|(?<=[a-z]{3})our|sulph")
 _AMERICAN = {"ae": "e", "oe": "e", "our": "or", "sulph": "sulf"}
 _PLURAL = re.compile(r"(?<=[a-z]{2})(?:ies|(?<=[a-z]{2}[^isu\W\d])s|(?<=ss|sh|.x)es)\b")
 _LOOSE_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # "1 2" must not become "12"

@@ -123,8 +123,13 @@ def test_a_composite_repeats_its_span_in_reading_order(linker):
 
 
 def test_a_name_that_the_kb_lacks_links_to_a_similar_one(linker):
-    (mention,) = linker.link("The patient developed acute myocardial infraction.").mentions
-    assert (mention.concept, mention.via) == ("MESH:D009203", "similar")
+    (mention,) = linker.link("The patient developed inflammation of the pancreas gland.").mentions
+    assert (mention.name, mention.via) == ("Pancreatitis", "similar")
+
+
+def test_a_drug_links_to_its_salt_and_a_salt_to_its_drug(linker):
+    result = linker.link("Patients received sildenafil or warfarin potassium.")
+    assert [mention.name for mention in result.mentions] == ["Sildenafil Citrate", "Warfarin"]
 
 
 def test_an_unknown_drug_is_not_linked(linker):

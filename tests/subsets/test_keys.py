@@ -9,6 +9,7 @@ from sublink_kb.keys import name_key
         ("β-Carotene", "beta carotene"),
         ("Sjögren’s syndrome", "Sjogren Syndrome"),
         ("anaemias", "Anemia"),
+        ("diarrhoea", "diarrhea"),
         ("allergies", "allergy"),
         ("tumours", "Tumor"),
         ("co-trimoxazole", "cotrimoxazole"),

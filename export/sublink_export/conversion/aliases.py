@@ -8,7 +8,7 @@ from sublink.aliases import Alias
 from sublink.document import Document
 from sublink.evaluation.gold import split_composites
 from sublink.sentences import split_sentences
-from sublink_kb.keys import fold
+from sublink_kb.keys import fold, name_key
 from sublink_kb.store import KB
 
 _AMBIGUOUS = 3  # an abbreviation up to this long means something else in the next document
@@ -34,4 +34,8 @@ def _uses(document: Document, id_map: Mapping[str, str], kb: KB) -> set[tuple[st
 def learn_aliases(documents: Iterable[Document], id_map: Mapping[str, str], kb: KB) -> list[Alias]:
     """Every labelled string whose concept the KB has, with the number of documents that use it so."""
     counts = Counter(use for document in documents for use in _uses(document, id_map, kb))
-    return [Alias(text, concepts, count) for (text, concepts), count in counts.items() if fold(text)]
+    aliases = [Alias(text, concepts, count) for (text, concepts), count in counts.items() if fold(text)]
+    # Where a corpus reads "A and B" both as two things and as one syndrome, the second is its own subject
+    # showing through. Elsewhere the literal reading holds.
+    composite = {name_key(alias.text) for alias in aliases if len(alias.concepts) > 1 and alias.documents > 1}
+    return [alias for alias in aliases if len(alias.concepts) > 1 or name_key(alias.text) not in composite]

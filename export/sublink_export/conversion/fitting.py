@@ -20,27 +20,32 @@ from sublink_kb.subset import select
 
 MIN_LINKS = 200
 _RIDGE = 0.03
-Example = tuple[Features, bool]
+Example = list[tuple[Features, bool]]  # options that exclude each other; at most one of them is right
 Weights = dict[str, dict[str, float]]
 
 
 def fit_logistic(examples: Sequence[Example]) -> dict[str, float]:
-    """By Newton's method, with a little ridge."""
-    names = ["bias", *sorted({name for features, _ in examples for name in features})]
-    x = np.array([[features.get(name, name == "bias") for name in names] for features, _ in examples], float)
-    y = np.array([right for _, right in examples], float)
-    weights = np.zeros(len(names))
-    for _ in range(30):
-        p = 1 / (1 + np.exp(-x @ weights))
-        hessian = (x.T * (p * (1 - p))) @ x + _RIDGE * np.eye(len(names))
-        weights += np.linalg.solve(hessian, x.T @ (y - p) - _RIDGE * weights)
+    """The weights for `scoring.chances`, by Newton's method with a little ridge."""
+    options = [option for example in examples for option in example]
+    names = ["bias", *sorted({name for features, _ in options for name in features})]
+    x = np.array([[features.get(name, name == "bias") for name in names] for features, _ in options], float)
+    y = np.array([right for _, right in options], float)
+    sizes = np.array([len(example) for example in examples if example])
+    starts, weights = np.cumsum(sizes) - sizes, np.zeros(len(names))
+    for _ in range(40):
+        odds = np.exp(x @ weights)
+        p = odds / np.repeat(1 + np.add.reduceat(odds, starts), sizes)
+        means = np.add.reduceat(x * p[:, None], starts)
+        hessian = (x.T * p) @ x - means.T @ means + _RIDGE * np.eye(len(names))
+        step = np.linalg.solve(hessian, x.T @ (y - p) - _RIDGE * weights)
+        weights += step / max(1, np.abs(x @ step).max() / 4)  # a long step can overshoot
     return dict(zip(names, weights.round(3).tolist(), strict=True))
 
 
 def _concept_examples(
     paradigm: NerNed, proposals: list[list[Proposal]], gold: list[Links], view: View
 ) -> list[Example]:
-    """One for each candidate of each string of each document: repeats in a document are no new evidence."""
+    """One for each string of each document: repeats in a document are no new evidence."""
     resolver = paradigm.resolver(view)
     asked = [
         pair
@@ -50,11 +55,12 @@ def _concept_examples(
         }
     ]
     candidates = resolver.candidates([query for query, _ in asked])
-    return [
-        (candidate.features, view.kb.ids[candidate.concepts[0]] == right)
-        for (_, right), found in zip(asked, candidates, strict=True)
-        for candidate in found
-    ]
+    examples = []
+    for (_, right), found in zip(asked, candidates, strict=True):
+        ids = [view.kb.ids[candidate.concepts[0]] for candidate in found]
+        chosen = ids.index(right) if right in ids else None
+        examples.append([(candidate.features, place == chosen) for place, candidate in enumerate(found)])
+    return examples
 
 
 def _scored(paradigm: NerNed, proposals: list[list[Proposal]], gold: list[Links], view: View) -> list[Scored]:
@@ -84,7 +90,9 @@ def fit(bundle: Bundle, documents: list[Document], judge: Judge) -> tuple[Weight
     paradigm = NerNed(bundle, backend, weights)
     readings = zip(paradigm.read(proposals, view), gold, strict=True)
     spans = [
-        (r.features, (r.proposal.start, r.proposal.end) in right) for found, right in readings for r in found
+        [(r.features, (r.proposal.start, r.proposal.end) in right)]
+        for found, right in readings
+        for r in found
     ]
     weights["span"] = fit_logistic(spans)
     prune, f1 = best_threshold(_scored(paradigm, proposals, gold, view), count)

@@ -57,6 +57,7 @@ def _reading(proposal: Proposal, query: Query, answer: Answer, resolver: Resolve
         form = "short" if proposal.is_short else "long"
         features |= {f"{form} form": 1, f"{form} form's partner": logit(proposal.partner)}
         features[f"{form} form's tagger"] = features["tagger"]
+        features["short form of more or less"] = not proposal.stands_for_whole
     return Reading(proposal, answer, via, features)
 
 

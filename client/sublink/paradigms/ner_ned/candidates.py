@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from sublink.backends import Backend
 from sublink.paradigms.ner_ned.scoring import Features
+from sublink.salts import other_forms, without_salt
 from sublink.view import View
 from sublink_kb.keys import fold, loosen
 
-_NAMES, _ALIASES, _CONCEPTS = 12, 4, 4  # neighbours fetched of each kind, and concepts kept of them
+_NAMES, _ALIASES, _CONCEPTS = 16, 6, 6  # neighbours fetched of each kind, and concepts kept of them
 _NUMBER = re.compile(r"\d+|\b(?:[ivx]{1,3}|[a-z])\b")
 
 
@@ -22,6 +23,7 @@ class Query(NamedTuple):
 class Candidate(NamedTuple):
     concepts: tuple[int, ...]
     features: Features
+    exact: bool
 
 
 def _is_acronym(text: str) -> bool:
@@ -40,7 +42,11 @@ def _general(query: Query, concept: int, view: View, tagged_types: frozenset[str
 def exact_candidates(query: Query, view: View, tagged_types: frozenset[str]) -> list[Candidate]:
     """The concepts that have the string as a name or an alias."""
     kb, folded = view.kb, fold(query.text)
-    key, acronym = loosen(folded), _is_acronym(query.text)
+    key = loosen(folded)
+    rows, aliases = kb.by_name[key] if key else [], list(view.aliases.find(key))
+    if not rows and not aliases:
+        return []
+    acronym = _is_acronym(query.text)
     found: dict[tuple[int, ...], Features] = {}
 
     def note(concepts: tuple[int, ...], name: str, /, **evidence: float) -> None:
@@ -50,20 +56,27 @@ def exact_candidates(query: Query, view: View, tagged_types: frozenset[str]) -> 
             {feature: max(value, features.get(feature, 0)) for feature, value in evidence.items()}
         )
 
-    for row in kb.by_name[key] if key else ():
+    for row in rows:
         if (concept := kb.concept_of_name.item(row)) in view:
             note((concept,), kb.names[row], name=1, preferred=row == kb.first_name.item(concept))
-    aliases = list(view.aliases.find(key))
     total = sum(count for *_, count in aliases)
     for text, concepts, _ in aliases:
         if inside := tuple(concept for concept in concepts if concept in view):
             count = sum(count for _, others, count in aliases if others == concepts)
             note(inside, text, alias=count / total, documents=log(count))
-    shared = {"acronym": acronym, "rivals": log(len(found) or 1)}
+    shared = {"acronym": acronym, "exact chemical": query.type == "Chemical"}
     return [
-        Candidate(concepts, features | shared | _general(query, concepts[0], view, tagged_types))
+        Candidate(concepts, features | shared | _general(query, concepts[0], view, tagged_types), True)
         for concepts, features in found.items()
     ]
+
+
+def salt_candidates(query: Query, view: View, tagged_types: frozenset[str]) -> list[Candidate]:
+    """The concepts named as a salt of a chemical, or as the drug in a salt."""
+    forms = other_forms(fold(query.text)) if query.type == "Chemical" else []
+    rows = (row for form in forms for row in view.kb.by_name[loosen(form)])
+    concepts = sorted({concept for row in rows if (concept := view.kb.concept_of_name.item(row)) in view})
+    return [Candidate((c,), {"salt": 1} | _general(query, c, view, tagged_types), False) for c in concepts]
 
 
 def _trigrams(folded: str) -> set[str]:
@@ -81,11 +94,11 @@ def _similar(
     by_concept: dict[int, list[tuple[float, str]]] = {}
     for cosine, concept, name in sorted(neighbours, key=lambda n: (-n[0], n[1:])):
         by_concept.setdefault(concept, []).append((cosine, name))
-    grams, words, numbers = _trigrams(folded), set(folded.split()), set(_NUMBER.findall(folded))
+    grams, words, numbers = _trigrams(without_salt(folded)), set(folded.split()), set(_NUMBER.findall(folded))
     best = [names[0][0] for names in by_concept.values()]
     for concept, names in list(by_concept.items())[:_CONCEPTS]:
         cosine, name = names[0][0], fold(names[0][1])
-        other, other_words = _trigrams(name), set(name.split())
+        other, other_words = _trigrams(without_salt(name)), set(name.split())
         spelling = 2 * len(grams & other) / (len(grams) + len(other) or 1)
         # One morpheme apart is another chemical, but often the same disease.
         kind = "chemical" if query.type == "Chemical" else "other"
@@ -95,12 +108,13 @@ def _similar(
             f"{kind}: spelling": spelling,
             f"{kind}: name within": other_words <= words,
             "behind the nearest": best[0] - cosine,
+            "same start": name[:4] == folded[:4],
             "near names": log(len(names)),
             "other numbers": numbers != set(_NUMBER.findall(name)),
             "name says more": words < other_words,
             "similar acronym": _is_acronym(query.text),
         }
-        yield Candidate((concept,), features | _general(query, concept, view, tagged_types))
+        yield Candidate((concept,), features | _general(query, concept, view, tagged_types), False)
 
 
 def similar_candidates(

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sublink.abbreviations import Definition, find_definitions
 from sublink.backends import Span
@@ -12,6 +13,7 @@ from sublink.paradigms.ner_ned.candidates import Query
 
 LIKELY = 0.3  # a span the tagger doubts more than this links by an exact name or not at all
 _MAX_ABBREVIATIONS = 500
+_RAGGED = re.compile(r"\A(?:[-,.;:/)\]]|(?:and|or|of) )|(?:[,;:/(\[]| and| or| of)\Z")
 
 
 @dataclass(slots=True)
@@ -25,43 +27,40 @@ class Proposal:
     partner: float | None = None  # the probability of its long form, or of its short one
     expanded: Query | None = None  # with the document's abbreviations written out
     is_short: bool = False
+    stands_for_whole: bool = True
 
 
-def _long_form(
-    text: str, definition: Definition, ending: Sequence[Proposal]
-) -> tuple[str, Proposal | None] | None:
+class _LongForm(NamedTuple):
+    text: str
+    tagged: Proposal | None
+    whole: bool = True  # the short form's letters match this, and no more or less
+
+
+def _long_form(text: str, definition: Definition, ending: Sequence[Proposal]) -> _LongForm | None:
     """What an abbreviation stands for: the mention before it, or else the words that its letters match."""
+    short, start = definition.short, definition.long_start
     tagged = max(ending, key=lambda proposal: proposal.probability, default=None)
     if tagged and tagged.probability >= LIKELY:
         long = tagged.written.text
-        if definition.long_start is not None:
-            matched = definition.long_end - definition.long_start
-            # "human serum albumin (HSA)" is not "albumin": the mention must hold most of the long form.
-            return (
-                (long, tagged)
-                if 2 * len(long) > matched
-                else (text[definition.long_start : tagged.end], None)
-            )
-        letters = [c for c in definition.short.lower() if c.isalpha()]
-        related = 2 * sum(c in long.lower() for c in letters) >= len(letters)
+        if start is not None:  # "heparin-induced thrombocytopenia (HIT)" is a thrombocytopenia
+            return _LongForm(long, tagged, tagged.start <= start)
+        letters = [letter for letter in short.lower() if letter.isalpha()]
+        related = 2 * sum(letter in long.lower() for letter in letters) >= len(letters)
         return (
-            (long, tagged)
-            if related and len(long) > len(definition.short) and definition.short.isupper()
-            else None
+            _LongForm(long, tagged, False) if related and len(long) > len(short) and short.isupper() else None
         )
-    if definition.long_start is None:
+    if start is None:
         return None
-    same = next((proposal for proposal in ending if proposal.start == definition.long_start), None)
-    return text[definition.long_start : definition.long_end], same
+    return _LongForm(text[start : definition.long_end], next((p for p in ending if p.start == start), None))
 
 
 def _definitions(
     text: str, sentences: Sequence[tuple[int, int]], proposals: list[Proposal]
-) -> dict[str, tuple[str, Proposal | None]]:
+) -> dict[str, _LongForm]:
     ending = defaultdict(list)
     for proposal in proposals:
         ending[proposal.end].append(proposal)
-    defined: dict[str, tuple[str, Proposal | None]] = {}
+    defined: dict[str, _LongForm] = {}
     for definition in find_definitions(text, sentences):
         short = definition.short
         short = short[:-1] if len(short) > 2 and short[-1] == "s" and short[-2].isupper() else short
@@ -95,7 +94,7 @@ def _expand(text: str, sentences: Sequence[tuple[int, int]], proposals: list[Pro
     types = {p.written.text: p.written.type for p in proposals if p.probability >= LIKELY}
     types |= {
         short: long.written.type
-        for short, (_, long) in defined.items()
+        for short, (_, long, _) in defined.items()
         if long and long.probability >= LIKELY
     }
     proposals.extend(list(_untagged_shorts(text, sentences, shorts, types, proposals)))
@@ -103,7 +102,7 @@ def _expand(text: str, sentences: Sequence[tuple[int, int]], proposals: list[Pro
     for proposal in proposals:
         written, kind = proposal.written
         if match := shorts.fullmatch(written):
-            long, tagged = defined[match[1]]
+            long, tagged, proposal.stands_for_whole = defined[match[1]]
             proposal.is_short, proposal.partner = True, tagged.probability if tagged else 0.0
             proposal.expanded = Query(
                 long, tagged.written.type if tagged and tagged.probability >= LIKELY else kind
@@ -111,10 +110,10 @@ def _expand(text: str, sentences: Sequence[tuple[int, int]], proposals: list[Pro
             uses[match[1]].append(proposal.probability)
         elif shorts.search(written):
             proposal.expanded = Query(
-                shorts.sub(lambda m: defined[m[1]][0], bracketed.sub("", written)), kind
+                shorts.sub(lambda m: defined[m[1]].text, bracketed.sub("", written)), kind
             )
     for short, probabilities in uses.items():
-        if tagged := defined[short][1]:
+        if tagged := defined[short].tagged:
             tagged.partner = sum(probabilities) / len(probabilities)
 
 
@@ -122,7 +121,8 @@ def propose(text: str, sentences: Sequence[tuple[int, int]], spans: Sequence[Spa
     proposals = []
     for sentence, start, end, kind, probability in spans:
         start, end = start + sentences[sentence][0], end + sentences[sentence][0]
-        proposals.append(Proposal(start, end, sentence, Query(text[start:end], kind), probability))
+        if not _RAGGED.search(written := text[start:end]):
+            proposals.append(Proposal(start, end, sentence, Query(written, kind), probability))
     _expand(text, sentences, proposals)
     by_string = defaultdict(list)
     for proposal in proposals:

@@ -6,18 +6,33 @@ from typing import NamedTuple
 
 from sublink.backends import Backend
 from sublink.composites import readings
-from sublink.paradigms.ner_ned.candidates import Candidate, Query, exact_candidates, similar_candidates
-from sublink.paradigms.ner_ned.scoring import chance
+from sublink.paradigms.ner_ned.candidates import (
+    Candidate,
+    Query,
+    exact_candidates,
+    salt_candidates,
+    similar_candidates,
+)
+from sublink.paradigms.ner_ned.scoring import chances
 from sublink.view import View
 
-_REMEMBERED = 50_000
-_SURE = 0.5  # an exact match that is less likely than this is compared with the nearest names
+_REMEMBERED = 30_000
+_SURE = 0.5  # parts that are each this likely beat any similar name of the whole
 
 
 class Answer(NamedTuple):
     concepts: tuple[int, ...] = ()
     chance: float = 0.0
     exact: bool = False
+
+
+def _composite(parts: list[Answer]) -> Answer:
+    concepts = tuple(dict.fromkeys(concept for part in parts for concept in part.concepts))
+    return Answer(concepts, min(part.chance for part in parts), all(part.exact for part in parts))
+
+
+def _settled(exact: list[Candidate]) -> bool:
+    return any(not candidate.features["wrong type"] for candidate in exact)
 
 
 class Resolver:
@@ -31,49 +46,42 @@ class Resolver:
         self._searched: dict[Query, Answer] = {}
         self.exact = lru_cache(_REMEMBERED)(self._exact)
 
-    def _best(self, candidates: list[Candidate], *, exact: bool) -> Answer:
-        answers = (Answer(c.concepts, chance(self._weights, c.features), exact) for c in candidates)
+    def _best(self, candidates: list[Candidate]) -> Answer:
+        likely = chances(self._weights, (candidate.features for candidate in candidates))
+        answers = (Answer(c.concepts, chance, c.exact) for c, chance in zip(candidates, likely, strict=True))
         return min(answers, key=lambda answer: (-answer.chance, answer.concepts), default=Answer())
 
     def _exact(self, query: Query) -> Answer:
-        return self._best(exact_candidates(query, self._view, self._types), exact=True)
+        """No concept, unless one of a fitting type has the string as a name or an alias."""
+        candidates = exact_candidates(query, self._view, self._types)
+        return self._best(candidates) if _settled(candidates) else Answer()
 
     def candidates(self, queries: list[Query]) -> list[list[Candidate]]:
-        """What the concept model chooses among, for fitting it."""
-        similar = similar_candidates(queries, self._view, self._backend, self._types)
-        exact = (exact_candidates(query, self._view, self._types) for query in queries)
-        return [
-            found if any(not c.features["wrong type"] for c in found) else found + near
-            for found, near in zip(exact, similar, strict=True)
-        ]
-
-    def _simple(self, queries: Iterable[Query]) -> dict[Query, Answer]:
-        answers = {query: self.exact(query) for query in queries}
-        unsure = [query for query, answer in answers.items() if answer.chance < _SURE]
-        similar = similar_candidates(unsure, self._view, self._backend, self._types) if unsure else []
-        for query, candidates in zip(unsure, similar, strict=True):
-            answers[query] = max(answers[query], self._best(candidates, exact=False), key=lambda a: a.chance)
-        return answers
+        """What the concept model chooses among: exact matches, and the nearest names where none fits."""
+        view, types = self._view, self._types
+        found = {q: exact_candidates(q, view, types) or salt_candidates(q, view, types) for q in queries}
+        if open_ := [query for query, exact in found.items() if not _settled(exact)]:
+            similar = similar_candidates(open_, view, self._backend, types)
+            for query, near in zip(open_, similar, strict=True):
+                known = {candidate.concepts for candidate in found[query]}
+                found[query] += [candidate for candidate in near if candidate.concepts not in known]
+        return [found[query] for query in queries]
 
     def resolve(self, queries: Iterable[Query]) -> dict[Query, Answer]:
         if len(self._searched) > _REMEMBERED:
             self._searched = {}
-        known, answers, parts = self._searched, {}, {}
-        for query in queries:
-            if (answer := known.get(query) or self.exact(query)).chance >= _SURE or query in known:
-                answers[query] = answer
-            else:
-                parts[query] = [[Query(text, query.type) for text in r] for r in readings(query.text)]
-        simple = self._simple([*parts, *(part for options in parts.values() for r in options for part in r)])
+        known = self._searched  # another thread may replace it
+        answers = {query: known.get(query) or self.exact(query) for query in queries}
+        parts = {
+            query: [[Query(text, query.type) for text in reading] for reading in readings(query.text)]
+            for query, answer in answers.items()
+            if not answer.concepts
+        }
+        asked = [*parts, *(part for options in parts.values() for reading in options for part in reading)]
+        simple = dict(zip(asked, map(self._best, self.candidates(asked)), strict=True))
         for query, options in parts.items():
             composites = [_composite([simple[part] for part in reading]) for reading in options]
             whole, split = simple[query], max(composites, key=lambda a: a.chance, default=Answer())
-            answers[query] = known[query] = (
-                split if split.chance >= min(_SURE, whole.chance + 1e-9) else whole
-            )
+            better = split.chance >= _SURE or split.chance > whole.chance
+            answers[query] = known[query] = split if better else whole
         return answers
-
-
-def _composite(parts: list[Answer]) -> Answer:
-    concepts = tuple(dict.fromkeys(concept for part in parts for concept in part.concepts))
-    return Answer(concepts, min(part.chance for part in parts), all(part.exact for part in parts))

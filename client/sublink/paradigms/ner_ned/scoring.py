@@ -3,7 +3,7 @@
 score = P(the span is a mention) x P(the concept is right, if it is). `sublink export --dev` fits both.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import exp, log
 
 Features = dict[str, float]
@@ -14,6 +14,17 @@ def logit(probability: float) -> float:
     return log(probability / (1 - probability))
 
 
+def _odds(weights: Mapping[str, float], features: Features) -> float:
+    return exp(weights.get("bias", 0) + sum([weights.get(name, 0) * x for name, x in features.items()]))
+
+
 def chance(weights: Mapping[str, float], features: Features) -> float:
-    total = weights.get("bias", 0) + sum([weights.get(name, 0) * value for name, value in features.items()])
-    return 1 / (1 + exp(-total))
+    odds = _odds(weights, features)
+    return odds / (1 + odds)
+
+
+def chances(weights: Mapping[str, float], options: Iterable[Features]) -> list[float]:
+    """Of each among options that exclude each other. What is left is the chance that none is right."""
+    odds = [_odds(weights, features) for features in options]
+    total = 1 + sum(odds)
+    return [each / total for each in odds]

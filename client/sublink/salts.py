@@ -1,0 +1,25 @@
+"""Drugs and their salts. Authors write "sildenafil" where MeSH has "Sildenafil Citrate", and the reverse."""
+
+import re
+
+_SALTS = (
+    "acetate besylate bitartrate bromide calcium chloride citrate dihydrochloride dipropionate disodium "  # noqa: SIM905
+    "fumarate gluconate hcl hydrobromide hydrochloride iodide lactate maleate mesylate monohydrate nitrate "
+    "oxalate pamoate phosphate potassium propionate sodium succinate sulfate sulphate tartrate tosylate"
+).split()
+_ENDING = re.compile(rf"(?<=[a-z]{{5}}) (?:{'|'.join(_SALTS)})\Z")
+# A radical, a sugar or an acid's adjective with a salt's name after it is another substance.
+_NO_DRUG = re.compile(r"(?:yl|ylene|ose|osine|ic|ous)\Z")
+
+
+def without_salt(folded: str) -> str:
+    base = _ENDING.sub("", folded)
+    return folded if _NO_DRUG.search(base) else base
+
+
+def other_forms(folded: str) -> list[str]:
+    """A salt's drug, or a drug's salts."""
+    if (base := without_salt(folded)) != folded:
+        return [base]
+    plain = len(folded) > 5 and folded.isalpha() and not _NO_DRUG.search(folded)
+    return [f"{folded} {salt}" for salt in _SALTS] if plain else []
