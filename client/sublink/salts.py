@@ -3,11 +3,11 @@
 import re
 
 _SALTS = (
-    "acetate besylate bitartrate bromide calcium chloride citrate dihydrochloride dipropionate disodium "  # noqa: SIM905
+    "acetate besylate bitartrate bromide calcium chloride citrate dihydrochloride dipropionate disodium "
     "fumarate gluconate hcl hydrobromide hydrochloride iodide lactate maleate mesylate monohydrate nitrate "
     "oxalate pamoate phosphate potassium propionate sodium succinate sulfate sulphate tartrate tosylate"
-).split()
-_ENDING = re.compile(rf"(?<=[a-z]{{5}}) (?:{'|'.join(_SALTS)})\Z")
+)
+_ENDING = re.compile(rf"(?<=[a-z]{{5}}) (?:{_SALTS.replace(' ', '|')})\Z")
 # A radical, a sugar or an acid's adjective with a salt's name after it is another substance.
 _NO_DRUG = re.compile(r"(?:yl|ylene|ose|osine|ic|ous)\Z")
 
@@ -22,4 +22,4 @@ def other_forms(folded: str) -> list[str]:
     if (base := without_salt(folded)) != folded:
         return [base]
     plain = len(folded) > 5 and folded.isalpha() and not _NO_DRUG.search(folded)
-    return [f"{folded} {salt}" for salt in _SALTS] if plain else []
+    return [f"{folded} {salt}" for salt in _SALTS.split()] if plain else []
