@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -15,6 +16,13 @@ from tests.batch.runs import (
     sublink,
     wait_until,
     write_corpus,
+)
+
+# A job that a shell started in the background, as pytest may be, passes on that Ctrl-C is ignored.
+_AS_IN_A_TERMINAL = (
+    {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    if os.name == "posix"
+    else {}
 )
 
 
@@ -58,7 +66,7 @@ def under_way(out, kb):
 
     def start(*arguments, into=out, committed=lambda: shards(out), env=None):
         line = command("batch", "-o", into, "--kb", kb, *arguments)
-        driver = subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=env, start_new_session=True)
+        driver = subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=env, **_AS_IN_A_TERMINAL)
         started.append(driver)
         wait_until(lambda: committed() or driver.poll() is not None)
         assert driver.poll() is None, driver.stderr.read()

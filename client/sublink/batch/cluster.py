@@ -44,8 +44,6 @@ def _reach(address: str) -> None:
 def _connect(address: str) -> None:
     if address == "local":
         os.environ.update(PRIVATE)
-        # Or two of Ray's agents outlive a killed driver by a minute, waiting for the cluster to come back.
-        os.environ.setdefault("RAY_gcs_rpc_server_reconnect_timeout_s", "10")
     elif address != "auto":
         _reach(address)
     import ray

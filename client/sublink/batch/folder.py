@@ -59,7 +59,7 @@ class Folder:
         self.location, self.drafts = location, location / DRAFTS
         self.claim = self.drafts / f"driver-{secrets.token_hex(8)}"  # exists while this run may commit
         self._manifest: Manifest | None = None
-        self._claimed = False
+        self._claimed, self._older = False, set[str]()
 
     def holds(self, file: Location) -> bool:
         own = (self.location / name for name in (MANIFEST, VIEWS, DOCUMENTS, MENTIONS))
@@ -147,7 +147,7 @@ class Folder:
             if not manifest or manifest.linker != linker:
                 manifest = Manifest(FORMAT, linker, flags)
                 self._put(MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
-            self._manifest = manifest
+            self._manifest, self._older = manifest, committed
             if (self.location / VIEWS).read() is None:
                 self._put(VIEWS, Path(__file__).with_name(VIEWS).read_bytes())
             for info in (self.location / MENTIONS).listing():
@@ -168,6 +168,7 @@ class Folder:
         with writing_to(self.location):
             if self.claim.read() is None or self._read_manifest() != self._manifest:
                 raise self._taken_over()
-            (self.location / DOCUMENTS / name).remove()
+            if name in self._older:  # any other is the work of a run that took over since the check above
+                (self.location / DOCUMENTS / name).remove()
             mentions.move_to(self.location / MENTIONS / name)
             documents.move_to(self.location / DOCUMENTS / name)
