@@ -61,9 +61,11 @@ def from_python(link: Callable[[str], object], texts: list[str], requests: int, 
 
 def draw(curves: dict[str, list[Point]], path: Path) -> None:
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     figure = Figure(figsize=(7, 4.2), layout="constrained")
     axes = figure.subplots()
+    axes.margins(x=0.2)
     for name, points in curves.items():
         places = [(point.rate, point.milliseconds[1]) for point in points]
         (line,) = axes.plot(*zip(*places, strict=True), marker="o", label=name.replace("`", ""))
@@ -71,7 +73,9 @@ def draw(curves: dict[str, list[Point]], path: Path) -> None:
             label = str(point.concurrency)
             axes.annotate(label, place, xytext=(5, -3), textcoords="offset points", color=line.get_color())
     axes.set(xlabel="abstracts/s", ylabel="p95 latency (ms)", yscale="log", xlim=(0, None))
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_minor_formatter("")
     axes.legend(title="numbers are requests in flight")
     axes.grid(alpha=0.3, which="both")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -25,6 +25,10 @@ def concepts(result):
     return [mention.concept for mention in result.mentions]
 
 
+def rows_tagged(server):
+    return server.http("models/tagger_model/stats")[1]["model_stats"][0]["inference_count"]
+
+
 def snapshot(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if "__pycache__" not in path.parts}
 
@@ -63,14 +67,14 @@ def test_a_prepared_server_writes_nothing_lasting_and_stops_cleanly(serve, isola
     with serve(*flags, env=isolated) as served, ThreadPoolExecutor(1) as pool:
         assert concepts(Client(served.grpc).link(TEXT)) == ["X:1"]
         pids = served.processes()
-        request = {"text": " ".join(texts) * 12}
-        in_flight = pool.submit(served.http, "models/link/generate", request)
-        while served.http("models/tagger_model/stats")[1]["model_stats"][0]["inference_count"] < 20:
+        long = " ".join(texts) * 12
+        rows = rows_tagged(served)
+        in_flight = pool.submit(Client(served.grpc, timeout=30).link, long)
+        while rows_tagged(served) == rows:
             time.sleep(0.02)
         served.process.terminate()
+        assert in_flight.result().text == long  # nothing comes back to answer a retry
         assert served.process.wait(60) == 0
-        status, body = in_flight.result()
-        assert (status, json.loads(body.get("result", "{}")).get("text")) == (200, request["text"])
     assert snapshot(tmp_path / "cache") == before
     assert not any(Path(f"/proc/{pid}").exists() for pid in pids)
     assert not [*(tmp_path / "tmp").iterdir(), *Path("/dev/shm").glob(f"sublink_{served.process.pid}_*")]

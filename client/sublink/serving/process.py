@@ -19,9 +19,10 @@ from pathlib import Path
 from sublink.serving.installation import Triton
 from sublink_kb.errors import SublinkError
 
-DRAIN_SECONDS = 20
+DRAIN_SECONDS = 20  # half of it before Triton is told to stop, and half after
 _PR_SET_PDEATHSIG = 1
 _TICK = 0.2
+_LULL = 1.0  # seconds in which no model finishes anything
 _NO_GPU = re.compile(rb"CUDA driver|CudaDriverHelper|pinned system memory|NVML|DCGM")
 
 
@@ -82,13 +83,17 @@ class Server:
             how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
             raise SublinkError(f"Triton {how}. Its log above says why; --verbose shows more of it.")
 
+    def _http(self, path: str, body: bytes | None, timeout: float) -> bytes:
+        host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(self._ports.host, self._ports.bracketed)
+        url = f"http://{host}:{self._ports.http}/v2/models/{path}"
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(url, body, timeout) as response:
+            return bytes(response.read())
+
     def _links(self) -> bool:
         """Triton calls itself ready even when its models cannot run, so ask for a real answer."""
-        host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(self._ports.host, self._ports.bracketed)
-        url = f"http://{host}:{self._ports.http}/v2/models/link/generate"
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            direct.open(url, b'{"text": "Lithiumm caused a coarse tremor."}', timeout=60).close()
+            self._http("link/generate", b'{"text": "Lithiumm caused a coarse tremor."}', 60)
         except urllib.error.HTTPError as error:
             if error.code == 503:
                 return False
@@ -103,8 +108,16 @@ class Server:
             time.sleep(_TICK)
         self._models = _model_processes(self._process.pid)
 
-    def watch(self, *, models: bool = True) -> None:
-        """Wait for a failure, and raise it. Triton never restarts a model's process, and stays "ready"."""
+    def _settle(self) -> None:
+        """Wait for a lull. Once told to stop, Triton refuses even the calls that `link` makes by BLS."""
+        deadline, before = time.monotonic() + DRAIN_SECONDS / 2, None
+        with suppress(OSError):
+            while time.monotonic() < deadline and (now := self._http("stats", None, 2)) != before:
+                before = now
+                time.sleep(_LULL)
+
+    def _watch(self, models: bool) -> None:
+        """Triton never restarts a model's process, and stays "ready"."""
         while True:
             self._check_running()
             for pid, name in self._models.items():
@@ -115,6 +128,14 @@ class Server:
                         "If the system ended it for want of memory, lower --threads."
                     )
             time.sleep(_TICK)
+
+    def watch(self, *, models: bool = True) -> None:
+        """Wait for a failure or an interrupt, and raise it."""
+        try:
+            self._watch(models)
+        except KeyboardInterrupt:
+            self._settle()
+            raise
 
 
 def _end_with_parent() -> None:
@@ -150,7 +171,7 @@ def running(
         "--disable-auto-complete-config",  # it would start every Python model twice
         "--metrics-config=summary_latencies=true",
         f"--backend-config=python,shm-region-prefix-name={memory}",
-        f"--exit-timeout-secs={DRAIN_SECONDS}",
+        f"--exit-timeout-secs={DRAIN_SECONDS // 2}",
         *extra,
     ]
     process = subprocess.Popen(
@@ -173,7 +194,7 @@ def running(
         try:
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
-                process.wait(DRAIN_SECONDS + 5)
+                process.wait(DRAIN_SECONDS / 2 + 5)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)  # a busy model ignores SIGTERM
