@@ -19,7 +19,7 @@ from sublink_kb.expression import parse
 BC5CDR = "bc5cdr/CDR_{}Set.PubTator.txt"
 
 
-def main(data: Path, models: Path | None = None, abstracts: int = 2000, dev: bool = False) -> None:
+def main(data: Path, models: Path | None = None, abstracts: int = 1000, dev: bool = False) -> None:
     """--dev scores on BC5CDR's dev split in place of its test split."""
     retired, medic = read_id_map(data / "mesh/retired_ids.tsv"), f'@"{data / "subsets/medic.txt"}"'
     unlabelled = list(islice(read(data / "pubmed/train.jsonl.gz"), 0, 10 * abstracts, 10))

@@ -17,7 +17,7 @@ from sublink_kb.row_reader import RowReader
 from sublink_kb.vectors import Codes, Floats
 
 FILE = "names.pq.faiss"
-_SHARE, _SCANNED = 1 / 3, 1_800_000  # of the names: a search scans this share, but no more than so many
+_SHARE, _FEWEST, _MOST = 1 / 3, 250_000, 1_800_000  # a search scans this share of the names, within these
 _SHORTLIST = 64
 _SAMPLE_PER_LIST = 40  # FAISS warns of fewer
 _CHUNK = 1 << 15
@@ -67,7 +67,7 @@ class CompressedSearch:
 
         self._index, self._codes, self._bitmap = index, codes, np.packbits(names, bitorder="little")
         self._selector = None if names.all() else faiss.IDSelectorBitmap(self._bitmap)
-        share = share or min(_SHARE, _SCANNED / len(names)) / names.mean()
+        share = share or min(max(_SHARE * len(names), _FEWEST), _MOST) / int(np.count_nonzero(names))
         self._probes = min(index.nlist, int(share * index.nlist) + 1)
         self.bytes = self._bitmap.nbytes
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sublink_kb import dense, indexing, row_reader
+from sublink_kb import compressed, dense, indexing, row_reader
 from sublink_kb.subset import Subset
 from sublink_kb.vectors import Encoder, to_codes
 
@@ -21,6 +21,7 @@ def clustered(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(indexing, "EXACT_NAMES", EXACT)
         patch.setattr(dense, "EXACT_NAMES", EXACT)
+        patch.setattr(compressed, "_FEWEST", 0)
         patch.setattr(row_reader, "MAPPED_BYTES", 0)
         encoder = Encoder("test", lambda names: vectors[list(map(int, names))])
         indexing.write_vectors(list(map(str, range(COUNT))), encoder, folder)
@@ -38,6 +39,12 @@ def test_search_agrees_with_exact_search_however_narrow_the_subset(clustered, sh
     assert mask[rows].all()
     assert np.mean(products[np.arange(len(rows)), rows[:, 0]] == products.max(axis=1)) >= recall
     assert cosines[:, 0] == pytest.approx((unit(asked) * unit(codes[rows[:, 0]])).sum(axis=1), abs=1e-5)
+
+
+def test_exact_search_breaks_ties_the_same_way_in_any_batch():
+    codes = np.random.default_rng(0).integers(-1, 2, (5000, 128), np.int8)[np.arange(5000) % 100]
+    search, queries = dense.ExactSearch(codes, np.arange(5000)), codes[:40].astype(np.float32)
+    assert search.search(queries, 12).tolist() == [search.search(q[None], 12)[0].tolist() for q in queries]
 
 
 def test_a_search_does_not_depend_on_its_batch(clustered):

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import openpyxl
@@ -22,6 +23,15 @@ CORRECTED = [("Coumadin", "H:10"), ("hypotension", "H:5")]
 def test_a_file_adds_a_synonym_and_silences_a_word(hospital, links, tmp_path, content):
     (tmp_path / "fixes.csv").write_bytes(content)
     assert links(hospital, TEXT, overrides=tmp_path / "fixes.csv") == CORRECTED
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs pipes that have a path")
+def test_a_pipe_is_read_once(hospital, links):
+    reading, writing = os.pipe()
+    os.write(writing, b"Coumadin,H:10\nheparin,\n")
+    os.close(writing)
+    assert links(hospital, TEXT, overrides=f"/dev/fd/{reading}") == CORRECTED
+    os.close(reading)
 
 
 def test_the_command_line_takes_a_workbook(sublink, hospital_csv):

@@ -35,23 +35,24 @@ def _columns(cells: list[str]) -> tuple[int, int] | None:
     return None if text is None or concept is None else (text, concept)
 
 
-def _below_header(path: str) -> tuple[tuple[int, int] | None, list[Row | InputError]] | None:
-    with open_source(path) as source:
-        if not workbooks.is_workbook(source):
-            found = delimited.rows_from_header(path, source.text(), lambda cells: bool(_columns(cells)))
-        elif not (found := workbooks.rows_from_header(source, lambda cells: bool(_columns(cells)))):
-            raise InputError(f'{path} has no header. Put "text" and "concept" above the columns.')
-        return (_columns(found[0]), list(found[1])) if found else None
+def _is_header(cells: list[str]) -> bool:
+    return _columns(cells) is not None
 
 
-def _without_header(path: str) -> list[Row | InputError]:
+def _rows(path: str) -> tuple[tuple[int, int] | None, list[Row | InputError]]:
+    """The columns that a header names and the rows below it, or else every row."""
     with open_source(path) as source:
-        separator = next((s for s in "\t;," if s in source.head_text), "\t")
-        return list(delimited.numbered_rows(path, source.text(), separator, width=2))
+        if workbooks.is_workbook(source):
+            if not (found := workbooks.rows_from_header(source, _is_header)):
+                raise InputError(f'{path} has no header. Put "text" and "concept" above the columns.')
+        elif not (found := delimited.rows_from_header(path, lines := list(source.text()), _is_header)):
+            separator = next((s for s in "\t;," if s in source.head_text), "\t")
+            return None, list(delimited.numbered_rows(path, lines, separator, width=2))
+        return _columns(found[0]), list(found[1])
 
 
 def _read(path: str) -> Iterator[Override]:
-    columns, rows = _below_header(path) or (None, _without_header(path))
+    columns, rows = _rows(path)
     for row in rows:
         if isinstance(row, InputError):
             raise row
