@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from stat import S_ISREG
 
 from sublink.batch.locations import Location, locate
-from sublink.formats.folders import _is_hidden, files_in
+from sublink.formats.folders import files_in, is_hidden
 from sublink_kb.errors import InputError
 
 
@@ -56,7 +56,7 @@ def _on_s3(top: Location) -> Iterator[Input]:
         found = [
             i
             for i in top.listing(recursive=True)
-            if not any(_is_hidden(Path(part)) for part in PurePosixPath(i.path).relative_to(top.path).parts)
+            if not any(is_hidden(Path(part)) for part in PurePosixPath(i.path).relative_to(top.path).parts)
         ]
     return (Input(Location(i.path, top.filesystem), i.size, i.mtime_ns) for i in found)
 

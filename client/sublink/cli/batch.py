@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from sublink.cli.extras import needs_extra
 from sublink.cli.flags import LinkerFlags, ReaderFlags, with_flags
+from sublink.extras import needs_extra
 from sublink.formats import READERS
 from sublink.options import one_of
 

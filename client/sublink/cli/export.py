@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from sublink.cli.extras import needs_extra
 from sublink.cli.serve import NamedSubsets, Roles
+from sublink.extras import needs_extra
 from sublink.options import one_of
 from sublink.progress import note
 from sublink.serving.configs import TARGETS

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sublink.cli.extras import needs_extra
+from sublink.extras import needs_extra
 from sublink_export.training.settings import Settings, Weighted, parse_weight
 from sublink_kb.errors import UsageError
 

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from sublink.cli import train
-from sublink.cli.extras import needs_extra
+from sublink.extras import needs_extra
 
 _LEARNING_RATES = {"retriever": 1e-3, "reader": 1e-4}
 

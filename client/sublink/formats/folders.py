@@ -6,7 +6,7 @@ from pathlib import Path
 from sublink_kb.errors import InputError
 
 
-def _is_hidden(path: Path) -> bool:
+def is_hidden(path: Path) -> bool:
     """Dot files, what Office and Windows leave behind, and the checksums beside PubMed's files."""
     name = path.name.lower()
     return (
@@ -29,5 +29,5 @@ def files_in(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path 
             )
             return
         for child in children:
-            if not _is_hidden(child):
+            if not is_hidden(child):
                 yield from files_in(child, above | {real})

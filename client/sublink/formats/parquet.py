@@ -9,8 +9,8 @@ from typing import IO
 
 import msgspec
 
-from sublink.cli.extras import needs_extra
 from sublink.document import Document
+from sublink.extras import needs_extra
 from sublink.formats.fields import Columns, document_of, table_columns
 from sublink.result import Result, to_rows
 from sublink_kb.errors import InputError

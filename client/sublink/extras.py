@@ -1,4 +1,4 @@
-"""Commands whose packages come with an extra."""
+"""Features whose packages come with an extra."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from sublink_kb.errors import SublinkError
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Wrap a command's late imports, so that a missing package names the line that installs it."""
+    """Wrap late imports, so that a missing package names the line that installs it."""
     try:
         yield
     except ModuleNotFoundError as error:
