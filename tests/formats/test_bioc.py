@@ -106,3 +106,8 @@ def test_the_dtd_accepts_our_output(shared_data):
     empty = type(results()[0])("3", "", (), {}, "abc", [])
     dtd = etree.DTD(str(shared_data / "formats/bioc/BioC.dtd"))
     dtd.assertValid(etree.fromstring(written([*results(), empty], "bioc-xml")))
+
+
+def test_a_collection_of_another_kind_is_not_taken_for_an_empty_one():
+    documents, (error,) = parse("<collection><record><leader>00</leader></record></collection>")
+    assert documents == [] and "<record>" in error

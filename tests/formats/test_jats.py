@@ -1,5 +1,5 @@
 from sublink.formats import read
-from tests.formats.inputs import clean
+from tests.formats.inputs import clean, parse
 
 ARTICLE = """<!DOCTYPE article PUBLIC "-//NLM//DTD JATS v1.3//EN" "JATS-archivearticle1-3.dtd">
 <article xmlns:mml="http://www.w3.org/1998/Math/MathML"><front><article-meta>
@@ -52,3 +52,18 @@ def test_a_real_article_has_its_sections(shared_data):
     (document,) = read(shared_data / "formats/jats/pntd.0002065.nxml")
     sections = {"title", "abstract", "introduction", "methods", "results", "discussion", "caption", "table"}
     assert (document.id, {passage.section for passage in document.passages}) == ("23469300", sections)
+
+
+def test_displayed_matter_is_read_and_cells_do_not_run_together():
+    body = (
+        "<p>Doses: <array><tbody><tr><td>aspirin</td><td>heparin<hr/>sodium</td></tr></tbody></array></p>"
+        "<disp-formula>NaCl + H<sub>2</sub>O</disp-formula>"
+        "<chem-struct-wrap><chem-struct>KCl</chem-struct></chem-struct-wrap>"
+    )
+    (document,) = clean(f"<article><front/><body>{body}</body></article>")
+    assert document.text == "Doses: aspirin | heparin sodium NaCl + H2O KCl"
+
+
+def test_an_article_that_efetch_could_not_supply_is_reported():
+    documents, (error,) = parse('<pmc-articleset><error id="1">Not available</error></pmc-articleset>')
+    assert documents == [] and "<error>" in error

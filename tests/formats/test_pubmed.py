@@ -36,6 +36,8 @@ def test_a_structured_abstract_keeps_its_labels():
     [
         ("H<sub>2</sub>O<sub>2</sub> <i>in\n   vivo</i>", "H2O2 in vivo"),
         ("Low <mml:math>\n <mml:mi>CO</mml:mi>\n <mml:mn>2</mml:mn>\n</mml:math> levels", "Low CO2 levels"),
+        ("<math><mtext>folic</mtext><mspace/><mtext>acid&#160;</mtext><mi>x</mi></math>", "folic acid\xa0x"),
+        ("<math><mfrac> <mn>1</mn> <mn>2</mn> </mfrac></math> dose", "1/2 dose"),
         ("&alpha;-tocopherol &lt;5 &#181;g", "α-tocopherol <5 µg"),
         ("a <!-- </PubmedArticle> -->b <![CDATA[<PubmedArticle> &amp;]]>", "a b <PubmedArticle> &amp;"),
     ],
@@ -117,3 +119,27 @@ def test_a_real_update_file_has_its_citations_and_deletions(shared_data):
     documents = list(read(shared_data / "formats/pubmed_xml/pubmed21n1298_excerpt.xml.gz"))
     assert (len(documents), sum("deleted" in document.meta for document in documents)) == (102, 20)
     assert documents[0].text.startswith("Dopamine modulates acute responses to cocaine")
+
+
+@pytest.mark.parametrize(
+    ("stray", "name"),
+    [
+        (citation(2), "MedlineCitation"),
+        (article(2).replace("PubmedArticle", "PubMedArticle"), "PubMedArticle"),
+        ("<ERROR>The request timed out.</ERROR>", "ERROR"),
+    ],
+)
+def test_an_element_that_is_no_record_is_reported(stray, name):
+    documents, (error,) = parse(file(article(1), "<!-- <fine> -->", stray, article(3)))
+    assert ids(documents) == ["1", "3"] and error.startswith(f"input, line 4: <{name}> is no record")
+
+
+def test_joined_files_are_read_and_a_cut_between_them_is_reported():
+    prolog = '<?xml version="1.0"?>\n<!DOCTYPE PubmedArticleSet SYSTEM "pubmed.dtd">\n'
+    documents, (error,) = parse(f"{prolog}{file(article(1))}{prolog}{file(article(2))}{prolog}<PubmedArt")
+    assert ids(documents) == ["1", "2"] and "<PubmedArt>" in error
+
+
+def test_windows_punctuation_survives_a_declaration_of_latin_1():
+    content = '<?xml version="1.0" encoding="ISO-8859-1"?>' + file(article(1, "Sjögren’s"))
+    assert clean(content.encode("cp1252"))[0].text == "Sjögren’s"

@@ -172,3 +172,24 @@ def test_real_medline_files_give_every_pmid(shared_data, name):
     path = shared_data / "formats/medline" / name
     pmids = [line[6:] for line in path.read_text("utf-8").splitlines() if line.startswith("PMID- ")]
     assert ids(read(path)) == pmids
+
+
+@pytest.mark.parametrize("above", ["Title\n", "Title,My search\nDate,May\n"])
+def test_a_row_above_the_header_is_not_taken_for_it(above):
+    (document,) = clean(f"{above}\nid,title,abstract\n7,Gout,It hurts.\n", name="a.csv")
+    assert (document.id, document.text) == ("7", "Gout It hurts.")
+
+
+def test_medline_without_an_abstract_has_its_other_english_one():
+    content = "PMID- 1\nTI  - Gout\nOAB - Ça fait mal.\nOABL- fre\nOAB - It hurts.\nOABL- eng\n"
+    assert clean(content)[0].text == "Gout It hurts."
+
+
+def test_a_note_above_medline_records_costs_only_itself():
+    documents, (error,) = parse("My search of May\n\n" + sample("medline.nbib"))
+    assert articles(documents) == ARTICLES and error.startswith("input, line 1: ")
+
+
+def test_ris_gives_a_translated_title_and_every_part_of_an_abstract():
+    content = "TY  - JOUR\nTT  - Gout\nN2  - It hurts.\nN2  - A lot.\nER  -\n"
+    assert clean(content)[0].text == "Gout It hurts. A lot."

@@ -149,3 +149,8 @@ def test_only_a_terminal_gets_colour(monkeypatch):
 def test_text_is_never_terminal_markup_or_an_escape():
     shown = written([one_mention("[/b]:cat:\x1b[2J\x9b")], "terminal").decode()
     assert shown.count("[/b]:cat:\ufffd[2J\ufffd") == 5
+
+
+def test_a_workbook_s_name_is_refused_rather_than_given_another_format():
+    with pytest.raises(UsageError, match=r"Name it \.csv"):
+        format_of("mentions.xlsx")

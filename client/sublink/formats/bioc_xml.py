@@ -67,7 +67,7 @@ def _documents(element: "_Element", default_id: str) -> list[Document]:
 
 
 def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
-    return xml_records(source, ["document"], _documents)
+    return xml_records(source, ["document"], _documents, others=(*bioc.HEADER, "infon", "version"))
 
 
 def _add(parent: "_Element", tag: str, text: str | None = None, **attributes: str) -> "_Element":

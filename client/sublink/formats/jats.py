@@ -25,13 +25,24 @@ _TOPICS = {
     "conclusion": "conclu",
 }
 _OWN_SECTION = {"caption": "caption", "table-wrap": "table", "table": "table", "app": "appendix"}
-_PROSE = {"p", "title", "def-item", "preformat", "verse-line", "attrib"}
+_PROSE = {
+    "p",
+    "title",
+    "def-item",
+    "preformat",
+    "verse-line",
+    "attrib",
+    "code",
+    "disp-formula",
+    "chem-struct",
+}
 # A paragraph may hold these, and they follow it as passages of their own.
 _FLOATS = {
     "fig",
     "fig-group",
     "table-wrap",
     "table-wrap-group",
+    "array",
     "boxed-text",
     "supplementary-material",
     "list",
@@ -101,4 +112,4 @@ def _documents(article: "_Element", default_id: str) -> list[Document]:
 
 
 def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
-    return xml_records(source, ["article"], _documents)
+    return xml_records(source, ["article"], _documents, others=None if root_tag(source) == "OAI-PMH" else ())

@@ -9,12 +9,25 @@ if TYPE_CHECKING:
 
 # TeX source and its kin repeat a formula that is there as MathML or as a picture.
 _UNREAD = {"tex-math", "annotation", "annotation-xml", "alt-text", "object-id"}
-_SPACED = {"break", "br", "p", "list-item", "title", "label", "disp-formula", "DispFormula", "term", "def"}
+_BREAKS = {"break", "br", "hr", "td", "th"}
+_SPACED = {*_BREAKS, "p", "list-item", "title", "label", "disp-formula", "DispFormula", "term", "def"}
+_INDENT = " \t\r\n"
 _LAYOUT = re.compile(r"[\t\r\n][ \t\r\n]*")
 
 
 def local_name(element: "_Element") -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def _formula(element: "_Element") -> str:
+    """White space between MathML's tokens is only indentation. A real space is an element, or no-break."""
+    name = local_name(element)
+    if not name or name in _UNREAD:
+        return ""
+    if name == "mspace":
+        return " "
+    parts = (_formula(child) + (child.tail or "").strip(_INDENT) for child in element)
+    return (element.text or "").strip(_INDENT) + ("/" if name == "mfrac" else "").join(parts)
 
 
 def _strings(element: "_Element", without: Collection[str]) -> Iterator[str]:
@@ -23,8 +36,8 @@ def _strings(element: "_Element", without: Collection[str]) -> Iterator[str]:
         name = local_name(child)
         if name in without:
             yield "\n"
-        elif name == "math":  # white space between MathML's tokens is only indentation
-            yield "".join(part.strip() for part in _strings(child, ()))
+        elif name == "math":
+            yield _formula(child)
         elif name in _SPACED:
             yield from ("\n", *_strings(child, without), "\n")
         elif name == "xref" and _is_raised(child):  # else "aspirin" and reference 12 read "aspirin12"

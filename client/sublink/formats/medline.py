@@ -13,10 +13,21 @@ from sublink_kb.files import Source
 _FIELD = re.compile(r"(?=[A-Z\s]{4}[-–])([A-Z]{2,4})\s*[-–](.*)", re.DOTALL)
 # PubMed opens a record with PMID, and PMC with PMC. A repeat of one of these marks the next record.
 _ONCE = ("PMID", "PMC", "TI")
+_OPENING = r"(?:PMID-\s*\d+|PMC\s-\s*PMC\d+)\s*[\r\n]"
 
 
 def detect(source: Source, columns: Columns) -> bool:
-    return bool(re.match(r"\s*(PMID-\s*\d+|PMC\s-\s*PMC\d+)\s*[\r\n]", source.head_text))
+    """A few lines may stand before the first record: they are reported, and the records are still read."""
+    head = source.head_text
+    first = re.match(rf"\s*{_OPENING}", head)
+    return bool(first or re.search(rf"[\r\n]{_OPENING}[A-Z][A-Z\s]{{3}}[-–]", head[:1000]))
+
+
+def _other_abstract(values: list[tuple[str, str]]) -> str:
+    """The first in English, as in PubMed's XML. Each is followed by its language, unless the file is old."""
+    texts = [value for tag, value in values if tag == "OAB"]
+    languages = [value for tag, value in values if tag == "OABL"] or ["eng"]
+    return next((text for text, language in zip(texts, languages, strict=False) if language == "eng"), "")
 
 
 def _document(record: list[Line], file: str) -> Document | InputError:
@@ -34,7 +45,7 @@ def _document(record: list[Line], file: str) -> Document | InputError:
     first = dict(reversed(values))
     dois = (value.removesuffix("[doi]").strip() for _, value in values if value.endswith("[doi]"))
     title = first.get("TI") or first.get("TT") or first.get("BTI", "")
-    abstract = " ".join(value for tag, value in values if tag == "AB" and value)
+    abstract = " ".join(value for tag, value in values if tag == "AB" and value) or _other_abstract(values)
     return Document(
         first.get("PMID") or first.get("PMC") or f"{file}:{record[0][0]}",
         *join_passages([("title", title), ("abstract", abstract)]),
@@ -47,10 +58,10 @@ def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
 
     def starts_record(line: str) -> bool:
         tag = field[1] if (field := _FIELD.match(line)) else ""
-        if repeated := tag in seen:
+        if starts := tag in seen or (tag in ("PMID", "PMC") and not seen):
             seen.clear()
         if tag in _ONCE:
             seen.add(tag)
-        return repeated
+        return starts
 
     return (_document(record, source.name) for record in line_records(source, starts_record))

@@ -35,10 +35,14 @@ def _document(record: list[Line], file: str, position: int) -> Document | InputE
     def first(*tags: str) -> str:
         return next((value for wanted in tags for tag, value in values if tag == wanted and value), "")
 
-    abstract = " ".join(value for tag, value in values if tag == "AB" and value) or first("N2")
+    def joined(wanted: str) -> str:
+        return " ".join(value for tag, value in values if tag == wanted and value)
+
     return Document(
         first("AN", "ID", "DO") or f"{file}:{position}",
-        *join_passages([("title", first("TI", "T1", "CT", "BT")), ("abstract", abstract)]),
+        *join_passages(
+            [("title", first("TI", "T1", "TT", "CT", "BT")), ("abstract", joined("AB") or joined("N2"))]
+        ),
         {"year": year_in(first("PY", "Y1", "DA")), "doi": first("DO") or None},
     )
 

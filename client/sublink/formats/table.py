@@ -8,6 +8,7 @@ from sublink.formats.fields import ID_NAMES, TEXT_NAMES, TITLE_NAMES, Columns, d
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
 from sublink_kb.tables import column_key, looks_like_table, read_table
+from sublink_kb.workbooks import is_workbook
 
 _NAMED_SO = re.compile(r"\.(csv|tsv)(\.\w{2,3})?$", re.IGNORECASE)
 
@@ -30,9 +31,17 @@ def detect(source: Source, columns: Columns) -> bool:
     return False
 
 
+def _header_names(source: Source, columns: Columns) -> list[tuple[str, ...]]:
+    """A full header is taken over a row above it such as "Title: my search", which could pass for one."""
+    if columns.text is not None:
+        return [(columns.text,)]
+    titles = TITLE_NAMES if columns.title is None else (columns.title,)
+    full = [TEXT_NAMES, titles + (ID_NAMES if columns.id is None else (columns.id,))]
+    return full if not is_workbook(source) and looks_like_table(source, full) else [TEXT_NAMES + titles]
+
+
 def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
-    usual = TEXT_NAMES + (TITLE_NAMES if columns.title is None else (columns.title,))
-    table = read_table(source, [usual if columns.text is None else (columns.text,)])
+    table = read_table(source, _header_names(source, columns))
     found = table_columns(source.name, table.header, columns)
     for row in table.rows:
         if isinstance(row, InputError):

@@ -47,6 +47,8 @@ def format_of(path: str | os.PathLike[str]) -> str | None:
     """The output format that a file's name asks for, also under a suffix of compression such as `.gz`."""
     file = PurePath(os.fspath(path).lower())
     name = file.stem if file.suffix in (".gz", ".bz2", ".xz", ".zst") else file.name
+    if name.endswith((".xlsx", ".xls")):  # else it would get the default format, which Excel cannot open
+        raise UsageError(f"cannot write {os.fspath(path)} as a workbook. Name it .csv, which Excel opens.")
     return next((format for suffix, format in _SUFFIXES.items() if name.endswith(suffix)), None)
 
 

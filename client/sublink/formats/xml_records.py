@@ -1,5 +1,6 @@
 """XML files cut into their records before they are parsed, so that a broken one costs only itself."""
 
+import codecs
 import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -22,6 +23,7 @@ _TAG = re.compile(rb"<(/?)([^\s/>!]+)")
 _CLOSERS = {b"<!--": b"-->", b"<![CDATA[": b"]]>"}
 _ENTITY = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w{2,32};)", re.DOTALL)
 _PREFIX = re.compile(rb"[<\s](?!xml)([A-Za-z][\w-]{0,30}):[A-Za-z]")
+_STRAY = re.compile(rb"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<([A-Za-z_][\w.:-]*)", re.DOTALL)
 _LONGEST_TAG, _LONGEST_COMMENT = 4100, 1 << 20
 
 
@@ -29,12 +31,16 @@ def _encoding(source: Source) -> str:
     if declared := _ENCODING.match(source.head):
         with suppress(LookupError, UnicodeError):
             b"<".decode(declared[1].decode(), "replace")  # only a codec that makes text will do
-            return declared[1].decode()
+            name = codecs.lookup(declared[1].decode()).name
+            return "cp1252" if name == "iso8859-1" else name  # Windows' quotes and dashes go by that name
     return source.encoding
 
 
 def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[int, str, bytes]]:
-    """The first line, tag and bytes of each record. One that lacks its end tag runs up to the next record."""
+    """The first line, tag and bytes of each record, and with no tag, of what lies between records.
+
+    A record that lacks its end tag runs up to the next one.
+    """
     names = "|".join(map(re.escape, {*tags, root})).encode()
     # Without capturing groups, this passes over the other tags twice as fast.
     marks = re.compile(rb"</?+(?:(?:" + names + rb")(?=[\s/>])[^<>]{0,4000}+(?:>|(?=[^>]))|!--|!\[CDATA\[)")
@@ -64,9 +70,7 @@ def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[
                 continue
             name, opens, closes = parts[2].decode(), not parts[1], bool(parts[1]) or text.endswith(b"/>")
             if opens or name not in tags:
-                piece = take(start)
-                if tag:
-                    yield piece
+                yield take(start)
                 tag = name if name in tags else ""
             if closes and name in tags:
                 tag = tag or name  # an end tag alone: what came before it is a broken record
@@ -81,6 +85,19 @@ def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[
         raise InputError(
             f"{source.name}, line {line}: the XML is cut short. Download or copy the file again."
         )
+    yield take(len(buffer))
+
+
+def _strays(source: Source, line: int, between: bytes, expected: Collection[str]) -> Iterator[InputError]:
+    """An element that no reader looks at may be a record under another name, or a server's complaint."""
+    for found in _STRAY.finditer(between):
+        if found[1] and (name := found[1].decode()).rpartition(":")[2] not in expected:
+            line += between.count(b"\n", 0, found.start())
+            yield InputError(
+                f"{source.name}, line {line}: <{name[:40]}> is no record of this format, so it is not read. "
+                "Mend or remove it, or download the file again."
+            )
+            return
 
 
 def _standalone(record: bytes) -> bytes:
@@ -99,9 +116,15 @@ def _shifted(message: str, lines: int) -> str:
 
 
 def xml_records(
-    source: Source, tags: Collection[str], documents: Callable[["_Element", str], list[Document]]
+    source: Source,
+    tags: Collection[str],
+    documents: Callable[["_Element", str], list[Document]],
+    others: Collection[str] | None = (),
 ) -> Iterator[Document | InputError]:
-    """`documents` gets each record and a default id, and raises ValueError for one that makes no sense."""
+    """`documents` gets each record and a default id, and raises ValueError for one that makes no sense.
+
+    Between records, only the elements `others` are passed over in silence, or with None, all.
+    """
     from lxml import etree
 
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, collect_ids=False)
@@ -114,7 +137,12 @@ def xml_records(
 
     if (root := root_tag(source)) is None:
         raise InputError(f"{source.name} is not XML. Check the file, or leave out --from.")
-    for number, (line, tag, record) in enumerate(_pieces(source, tags, root), 1):
+    number = 0
+    for line, tag, record in _pieces(source, tags, root):
+        if not tag:
+            yield from () if others is None else _strays(source, line, record, (root, *others))
+            continue
+        number += 1
         try:
             default_id = f"{source.name}:{number}"
             yield from [found for element in parse(record, tag) for found in documents(element, default_id)]
