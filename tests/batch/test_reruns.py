@@ -169,3 +169,14 @@ def test_secrets_stay_out_of_the_manifest_and_keys_are_not_sent(tmp_path):
     flags = {"headers": ["Authorization: Bearer token"], "tls_key": key, "mode": "prune"}
     assert describe(flags) == "--mode prune"
     assert pack(flags)["tls_key"] == key
+
+
+def test_a_users_own_version_field_replaces_nothing_and_warnings_reach_the_driver(batch, first, out):
+    record = {"id": "1", "text": "Rats got heparin.", "version": 1, "year": 2020}
+    (first.parent / "b.jsonl").write_text(json.dumps(record))
+    (first.parent / "c.jsonl").write_text(json.dumps(record | {"text": "", "deleted": True}))
+    (first.parent / "d.csv").write_text("id,title\n9,Nothing.\n")
+    said = batch(first.parent)
+    assert query(out, FOUND) == [("1", "T:1"), ("1", "T:3")]
+    assert query(out, "SELECT meta FROM current_documents WHERE source = 'b.jsonl'") == [('{"version":1}',)]
+    assert "\nwarning: d.csv has no column" in said and "SublinkWarning" not in said

@@ -21,9 +21,8 @@ def _leave_with_parent() -> None:
 
 
 def _serve(pipe: Connection) -> None:
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # Ctrl-C reaches the whole group, and is the driver's to act on
+    # Ctrl-C reaches the whole group, and is the driver's to act on.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     worker = Worker()
     with suppress(EOFError, OSError):

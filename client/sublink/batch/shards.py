@@ -59,12 +59,10 @@ def _year(value: object) -> int | None:
     return int(text) if len(text) == 4 and text.isdecimal() else None
 
 
-def _document_row(result: Result, source: str, position: int) -> dict[str, Any]:
-    """A user's own field of one of these names stays in `meta`, unless it means what PubMed's does."""
-    meta, version, deleted = dict(result.meta), None, False
-    if type(meta.get("version")) is int and 0 <= meta["version"] < 2**31:
-        version = meta.pop("version")
-        deleted = meta.get("deleted") is True and meta.pop("deleted")
+def _document_row(result: Result, source: str, position: int, versioned: bool) -> dict[str, Any]:
+    """Only PubMed's records replace each other: a user's own "version" or "deleted" stays in `meta`."""
+    meta = dict(result.meta)
+    version, deleted = (meta.pop("version"), meta.pop("deleted", False)) if versioned else (None, False)
     year = _year(meta.get("year"))
     if meta.get("year") == year:
         meta.pop("year", None)
@@ -76,8 +74,16 @@ def _document_row(result: Result, source: str, position: int) -> dict[str, Any]:
 class ShardWriter:
     """Holds one row group in memory, however long the input is."""
 
-    def __init__(self, stack: ExitStack, source: str, documents: Location, mentions: Location) -> None:
-        self._source, self._group = source, list[Result]()
+    def __init__(
+        self,
+        stack: ExitStack,
+        source: str,
+        documents: Location,
+        mentions: Location,
+        *,
+        versioned: bool = False,
+    ) -> None:
+        self._source, self._versioned, self._group = source, versioned, list[Result]()
         self._records = self._deletions = self._mention_rows = 0
         self._streams = [
             stack.enter_context(draft.filesystem.open_output_stream(draft.path, compression=None))
@@ -94,7 +100,8 @@ class ShardWriter:
             self._flush()
 
     def _flush(self) -> None:
-        rows = [_document_row(r, self._source, place) for place, r in enumerate(self._group, self._records)]
+        placed = enumerate(self._group, self._records)
+        rows = [_document_row(result, self._source, place, self._versioned) for place, result in placed]
         mentions = parquet.to_record_batch(self._group, first=self._records)
         self._documents.write_batch(pa.RecordBatch.from_pylist(rows, DOCUMENTS))
         self._mentions.write_batch(mentions.append_column("source", pa.repeat(self._source, len(mentions))))

@@ -38,6 +38,7 @@ class Tally:
         self.failed: list[Task] = []
         self.errors = 0
         self._running: dict[str, Step] = {}
+        self._noted: set[str] = set()
         self._files = self._bytes = self._files_done = self._bytes_done = self._records_done = 0
         self._start = self._log_due = time.monotonic()
         self._lock = threading.Lock()
@@ -68,6 +69,10 @@ class Tally:
         for message in step.errors:
             self.error(message)
         with self._lock:
+            for line in step.notes:
+                if line not in self._noted:
+                    self._noted.add(line)
+                    note(line)
             self._running[task.source] = step
             if step.done:
                 del self._running[task.source]

@@ -5,8 +5,8 @@ import time
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import IO, Any, Protocol
 
 import msgspec
@@ -16,9 +16,11 @@ from sublink.batch.locations import Location
 from sublink.batch.planning import Task
 from sublink.batch.settings import unpack
 from sublink.batch.shards import Receipt, ShardWriter
-from sublink.formats import read
+from sublink.formats import pubmed, read
+from sublink.formats.fields import Columns
 from sublink.linker import Linker
 from sublink_kb.errors import InputError, SublinkError, SublinkWarning
+from sublink_kb.files import open_source
 
 _STEP_SECONDS = 1.0
 _ERRORS_KEPT = 20
@@ -46,6 +48,17 @@ class Step:
     errors: list[str]  # since the last step
     done: bool = False
     receipt: Receipt | None = None  # at the end, unless nothing could be read
+    notes: tuple[str, ...] = ()  # warnings since the last step
+
+
+@contextmanager
+def _noting() -> Iterator[list[str]]:
+    """Collect warnings for the driver to show: nobody sees what a worker prints on another node."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SublinkWarning)
+        yield notes
+    notes += dict.fromkeys(f"warning: {warning.message}" for warning in caught)
 
 
 class Worker:
@@ -60,12 +73,10 @@ class Worker:
 
     def open(self, packed: dict[str, Any]) -> tuple[str, list[str]]:
         """Load the linker. Returns its digest, and what the user should be told."""
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", SublinkWarning)
+        with _noting() as notes:
             self._linker = Linker(**unpack(packed))
             self._digest = self._linker.link("").linker
             subset = self._linker._describe()
-        notes = [f"warning: {warning.message}" for warning in caught]
         return self._digest, [*notes, f"subset: {subset}"] if subset else notes
 
     def check(self, claim: Location, folder: Location) -> None:
@@ -81,7 +92,9 @@ class Worker:
         return self.step()
 
     def step(self) -> Step:
-        return next(self._steps)
+        with _noting() as notes:
+            step = next(self._steps)
+        return replace(step, notes=tuple(notes))
 
     def _link(
         self, task: Task, reading: dict[str, Any], folder: Location, *drafts: Location
@@ -90,12 +103,13 @@ class Worker:
         with writing_to(folder), ExitStack() as stack:
             try:
                 checksum, stream = item.checksum(), stack.enter_context(item.location.open())
+                versioned = _is_pubmed(stream, reading.get("format"))
                 file = _best_form(item.location, stream)
             except OSError as error:
                 problem = f"cannot be read on {socket.gethostname()} ({error.strerror or error})"
                 yield Step(0, 0, [f"{item.location} {problem}. Check that every worker may read it."], True)
                 return
-            writer = ShardWriter(stack, task.source, *drafts)
+            writer = ShardWriter(stack, task.source, *drafts, versioned=versioned)
             due = time.monotonic() + _STEP_SECONDS
             for result in self._linker.link_many(
                 read(file, name=task.source, on_error=errors.add, **reading)
@@ -112,6 +126,15 @@ class Worker:
                 msgspec.structs.replace(receipt, errors=errors.count, first_errors=tuple(errors.first))
             )
         yield Step(records, item.size, errors.take(), True, receipt if records or not errors.count else None)
+
+
+def _is_pubmed(stream: IO[bytes], format: str | None) -> bool:
+    found = format == "pubmed"
+    if format is None:
+        with suppress(InputError), open_source(stream) as source:  # reading will report the error
+            found = pubmed.detect(source, Columns())
+        stream.seek(0)
+    return found
 
 
 def _best_form(location: Location, stream: IO[bytes]) -> str | IO[bytes]:
