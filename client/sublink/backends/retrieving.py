@@ -13,7 +13,7 @@ import numpy as np
 from sublink.backends.rows import Ints, Packer, Rows
 from sublink_kb.vectors import Floats
 
-FLOOR = 0.03  # a less salient token is a probe only where its passage has no better one
+FLOOR = 0.1  # a less salient token is a probe only where its passage has no better one
 _PER_PASSAGE = 24
 
 

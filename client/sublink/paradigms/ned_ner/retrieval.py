@@ -14,7 +14,7 @@ from sublink_kb.vectors import Floats
 
 TEMPERATURE = 0.06
 NOTHING = 0.5  # the cosine at which no concept at all is as likely
-_WORTH_READING = 0.02
+_WORTH_READING = 0.05
 _PER_PASSAGE = 16
 
 
