@@ -61,6 +61,9 @@ class GatheredSearch:
             for start in range(0, len(rows), _CHUNK):
                 index.add(codes[rows[start : start + _CHUNK]].astype(np.float32))
 
+    def __len__(self) -> int:
+        return len(self._rows) - 1
+
     def __del__(self) -> None:
         with _LOCK:
             self._index = None
@@ -75,6 +78,13 @@ class GatheredSearch:
         return rows
 
 
+def _failure(error: RuntimeError, names: int) -> SublinkError:
+    cause, instead = " ".join(str(error).split()), "or install faiss-cpu in place of faiss-gpu."
+    if "out of memory" in cause:
+        return SublinkError(f"the GPU cannot hold {names:,} names ({cause}). Free its memory, {instead}")
+    return SublinkError(f"FAISS cannot use the GPU ({cause}). Check the driver with nvidia-smi, {instead}")
+
+
 class GpuIndex(DenseIndex):
     def __init__(self, folder: Path, concepts: Rows) -> None:
         super().__init__(folder, concepts)
@@ -87,10 +97,7 @@ class GpuIndex(DenseIndex):
         try:
             return GatheredSearch(self.codes, np.flatnonzero(names), gpu_flat_index(self.codes.shape[1]))
         except RuntimeError as error:
-            raise SublinkError(
-                f"the GPU cannot hold {np.count_nonzero(names):,} names ({' '.join(str(error).split())}). "
-                "Free its memory, or install faiss-cpu in place of faiss-gpu."
-            ) from None
+            raise _failure(error, int(np.count_nonzero(names))) from None
 
     def search(
         self, vectors: Floats, k: int, subset: Subset | None = None
@@ -99,5 +106,8 @@ class GpuIndex(DenseIndex):
             return super().search(vectors, k, subset)
         queries = to_codes(vectors, self.scale)
         search = self._gathered.get(None if subset is None else subset.id, lambda: self._gather(subset))
-        rows = search.search(queries.astype(np.float32), k)
+        try:
+            rows = search.search(queries.astype(np.float32), k)
+        except RuntimeError as error:
+            raise _failure(error, len(search)) from None
         return rows, cosines(queries, self.codes[rows])

@@ -8,6 +8,7 @@ import pytest
 
 from sublink_kb import gpu_search
 from sublink_kb.columns import save
+from sublink_kb.errors import SublinkError
 from sublink_kb.gpu_search import GpuIndex
 from sublink_kb.subset import Subset
 
@@ -65,3 +66,17 @@ def test_threads_search_their_own_subsets_while_others_are_evicted(index):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda s: index.search(QUERIES, 5, subset_of(s))[0].tolist(), subsets))
     assert found == [nearest(subset, 5).tolist() for subset in subsets]
+
+
+@pytest.mark.parametrize(
+    ("cause", "advice"),
+    [("cudaMalloc error out of memory [2]", "Free its memory"), ("no kernel image is available", "driver")],
+)
+def test_only_a_lack_of_memory_is_reported_as_one(index, monkeypatch, cause, advice):
+    def fail(_):
+        raise RuntimeError(cause)
+
+    monkeypatch.setattr(gpu_search, "gpu_flat_index", fail)
+    with pytest.raises(SublinkError, match=advice) as caught:
+        index.search(QUERIES, 4)
+    assert cause in str(caught.value)
