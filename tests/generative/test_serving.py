@@ -27,7 +27,8 @@ def server(bundle, kb):
         (pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip)(reason)
     from benchmarks.serving_server import Served
 
-    with Served("--device=cpu", "--threads=1", f"--models={bundle}", f"--kb={kb}") as served:
+    flags = "--device=cpu", "--threads=1", "--roles=generative"
+    with Served(*flags, f"--models={bundle}", f"--kb={kb}") as served:
         yield served
 
 

@@ -25,7 +25,8 @@ def server(world):
         (pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip)(reason)
     from benchmarks.serving_server import Served
 
-    with Served("--device=cpu", "--threads=1", f"--kb={world.kb}", f"--models={world.bundle}") as served:
+    flags = "--device=cpu", "--threads=1", "--paradigm=ned-ner"
+    with Served(*flags, f"--kb={world.kb}", f"--models={world.bundle}") as served:
         yield served
 
 

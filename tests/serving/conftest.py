@@ -49,7 +49,7 @@ def small_linker(files):
 @pytest.fixture(scope="session")
 def server(serve, files):
     """The starter with all of MeSH, which most tests share."""
-    limits = ("--device=cpu", "--threads=2", "--roles=tagger", "--queue=24", "--max-characters=30000")
+    limits = ("--device=cpu", "--threads=2", "--queue=24", "--max-characters=30000")
     with serve(*limits, f"--named-subset=two=@{files / 'ids.txt'}") as served:
         yield served
 

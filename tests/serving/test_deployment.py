@@ -61,7 +61,7 @@ def certificate(tmp_path):
 
 
 def test_a_prepared_server_writes_nothing_lasting_and_stops_cleanly(serve, isolated, files, texts, tmp_path):
-    flags = ("--threads=1", "--roles=tagger", f"--kb={files / 'kb.csv'}", "--subset=not ids:X:2")
+    flags = ("--threads=1", f"--kb={files / 'kb.csv'}", "--subset=not ids:X:2")
     assert sublink("serve", "--prepare", *flags, env=isolated).returncode == 0
     before = snapshot(tmp_path / "cache")
     with serve(*flags, env=isolated) as served, ThreadPoolExecutor(1) as pool:
@@ -86,7 +86,7 @@ def test_a_tritonserver_on_the_path_is_used_in_place_of_the_wheel(serve, isolate
     (tmp_path / "cache" / "triton").unlink()
     isolated["PATH"] += os.pathsep + str(triton.binary.parent)
     isolated["PYTHONPATH"] = os.pathsep.join(map(str, triton.packages))
-    with serve("--threads=1", "--roles=tagger", f"--kb={files / 'kb.csv'}", env=isolated) as served:
+    with serve("--threads=1", f"--kb={files / 'kb.csv'}", env=isolated) as served:
         assert concepts(Client(served.grpc).link(TEXT)) == ["X:1", "X:2"]
     assert not (tmp_path / "cache" / "triton").exists()
 
@@ -95,7 +95,6 @@ def test_an_exported_repository_is_served_elsewhere_behind_tls(serve, isolated, 
     sources = shutil.copytree(files, tmp_path / "sources")
     (sources / "overrides.csv").write_text("text,concept\nzorvatinib,X:3\n")
     settings = ("--kb=kb.csv", "--overrides=overrides.csv", "--named-subset=signs=ids:X:2", "--threads=1")
-    settings += ("--roles=tagger",)
     done = sublink("export", "--repository", tmp_path / "written", *settings, cwd=sources, env=isolated)
     assert done.returncode == 0, done.stderr
     moved = (tmp_path / "written").rename(tmp_path / "moved")

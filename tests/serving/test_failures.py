@@ -27,7 +27,7 @@ def nobody(serve):
 
 @pytest.fixture
 def small(files):
-    return ("--device=cpu", "--threads=1", "--roles=tagger", f"--kb={files / 'kb.csv'}")
+    return ("--device=cpu", "--threads=1", f"--kb={files / 'kb.csv'}")
 
 
 @contextmanager
@@ -95,6 +95,18 @@ def test_a_taken_port_is_named(server):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 1
     assert f"cannot listen on 127.0.0.1:{server.ports[0]}" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--model-control-mode=explicit", "--load-model=link"], "cannot link.*tagger_model"),
+        (["--allow-http=false"], "check of readiness"),
+    ],
+)
+def test_a_server_that_could_never_be_ready_ends_and_says_why(serve, small, flags, cause):
+    with pytest.raises(RuntimeError, match=cause), serve(*small, "--", *flags):
+        pass
 
 
 def test_load_is_spread_and_goes_round_a_frozen_server(serve, server, small, small_linker, files):

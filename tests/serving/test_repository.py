@@ -13,7 +13,9 @@ from sublink import Client, SublinkError
 from sublink.backends.rows import INPUTS
 from sublink.backends.triton import settings
 from sublink.bundle import Bundle
+from sublink.paradigms import PARADIGMS
 from sublink.serving import configs
+from sublink.serving.installation import Triton, obstacle
 from sublink.serving.repository import Repository
 from sublink_kb.errors import UsageError
 
@@ -64,6 +66,34 @@ def test_a_cuda_repository_holds_fp16_graphs_that_fit_their_configs(files, tmp_p
         (output,) = session.run([config.output[0].name], warm_up)
         assert (output.dtype, list(output.shape[1:])) == (np.float32, list(config.output[0].dims))
         assert np.isfinite(output).all()
+
+
+@pytest.mark.parametrize(("roles", "encoders"), [(None, 3), ("encoder", 9)])
+def test_only_busy_roles_get_an_instance_for_each_core(files, tmp_path, roles, encoders):
+    Repository({"kb": files / "kb.csv", "device": "cpu", "threads": 8}, roles=roles).fill(tmp_path)
+    graphs = (parsed(path.read_text()) for path in tmp_path.glob("*_model/config.pbtxt"))
+    counts = {graph.name: graph.instance_group[0].count for graph in graphs}
+    assert counts == {"tagger_model": 9, "encoder_model": encoders}
+
+
+def test_every_paradigm_has_roles_to_serve():
+    assert configs.PARADIGM_ROLES.keys() == PARADIGMS.keys()
+
+
+@pytest.mark.skipif(bool(obstacle()), reason=str(obstacle()))
+def test_the_server_is_given_no_library_but_libpython(tmp_path, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/usr/local/cuda/compat/lib")
+    first, added = Triton(Path("tritonserver")).environment(tmp_path)["LD_LIBRARY_PATH"].split(":")
+    assert first == "/usr/local/cuda/compat/lib"
+    assert all(path.name.startswith("libpython") for path in Path(added).glob("*.so*"))
+
+
+def test_a_flag_that_a_repository_would_pass_over_is_refused(tmp_path):
+    (tmp_path / "link" / "1").mkdir(parents=True)
+    (tmp_path / "link" / "1" / "settings.json").touch()
+    command = [sys.executable, "-m", "sublink", "serve", f"--repository={tmp_path}", "--no-spot", "--prepare"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "--spot would do nothing" in done.stderr) == (2, True)
 
 
 def test_export_spares_a_folder_that_is_not_a_repository(tmp_path):

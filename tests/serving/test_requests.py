@@ -1,9 +1,11 @@
 import json
+import tempfile
 import time
 
 import numpy as np
 import pytest
 
+from sublink import ServerError
 from sublink.serving.configs import SOURCE
 from sublink_kb.errors import UsageError
 
@@ -96,9 +98,30 @@ def test_a_request_cannot_make_the_server_read_a_file(client, server, files):
         assert (status, f'no option "{name}"' in body["error"]) == (400, True)
 
 
-def test_a_role_that_was_left_out_is_named(client):
-    with pytest.raises(UsageError, match=r"retriever|reader"):
-        client.link("Lithium caused tremor.", paradigm="ned-ner")
+def test_a_request_cannot_make_the_server_map_a_file_of_shared_memory(server):
+    from tritonclient.grpc import InferenceServerClient, InferenceServerException
+
+    with tempfile.NamedTemporaryFile(dir="/dev/shm", buffering=0) as file:
+        region = {"key": file.name.removeprefix("/dev/shm"), "byte_size": file.write(GOOD), "offset": 0}
+        assert server.http("systemsharedmemory/region/r/register", region)[0] == 403
+        with (
+            InferenceServerClient(server.grpc) as bare,
+            pytest.raises(InferenceServerException, match="restricted"),
+        ):
+            bare.register_system_shared_memory("r", **region)
+
+
+def test_an_option_beside_the_text_is_refused_and_not_passed_over(server):
+    status, body = server.http("models/link/generate", {"text": "Lithium", "subset": "type:Disease"})
+    assert (status, '"subset" belongs in "options"' in body["error"]) == (400, True)
+
+
+@pytest.mark.parametrize("paradigm", ["ned-ner", "generative"])
+def test_a_paradigm_that_is_not_loaded_is_refused_with_the_flag_that_loads_it(client, remote, paradigm):
+    with pytest.raises(UsageError, match=f"Start it with --roles {paradigm}"):
+        client.link("", paradigm=paradigm)
+    with pytest.raises(ServerError, match=r'no model "reader".*--roles'):
+        remote._backend._connection.infer("reader", {"text": np.array([b"[]"], object)})
 
 
 def test_a_refused_text_costs_none_of_the_results_before_it(client):

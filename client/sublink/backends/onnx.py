@@ -17,7 +17,7 @@ from sublink_kb.bounded import BoundedCache
 from sublink_kb.vectors import Floats
 
 _MAX_THREADS = 8  # past this, the threads queue for the GIL: use more processes
-_TOKENS_PER_RUN = 512  # few enough that a layer's activations stay in the core's own cache
+TOKENS_PER_RUN = 512  # few enough that a layer's activations stay in the core's own cache
 
 
 def default_threads() -> int:
@@ -48,7 +48,7 @@ class Runner:
         self._run = cpu_graph(graph)
 
     def run(self, rows: Rows) -> Floats:
-        step = max(1, _TOKENS_PER_RUN // self.model.width)
+        step = max(1, TOKENS_PER_RUN // self.model.width)
         chunks = (
             Rows(*(part[start : start + step] for part in rows)) for start in range(0, len(rows[0]), step)
         )

@@ -36,7 +36,7 @@ NamedSubsets = Annotated[
 ]
 Roles = Annotated[
     str | None,
-    Option(metavar="A,B", envvar="SUBLINK_ROLES", help="The models to load. [default: all of the bundle's]"),
+    Option(metavar="A,B", envvar="SUBLINK_ROLES", help="More paradigms or models to load, such as ned-ner."),
 ]
 
 
@@ -90,13 +90,20 @@ def serve(
     arguments = [*_tls_arguments(grpc_cert, grpc_key, grpc_client_ca), *(extra or ())]
     if repository and not is_repository(repository):
         raise UsageError(f"{repository} is no model repository. Write one with: sublink export --repository")
-    linking = [f"--{name}" for name, value in vars(flags).items() if value and name != "device"]
+    plain = vars(ServedFlags(device=flags.device))
+    linking = [f"--{name}" for name, value in vars(flags).items() if value != plain[name]]
     changed = linking or named_subsets or roles or (queue, max_characters) != (QUEUE, MAX_CHARACTERS)
     if repository and changed:
         raise UsageError(
             f"{repository} has its settings built in, so {', '.join(linking) or 'those given here'} would "
-            "do nothing. Give them to `sublink export --repository`, or leave --repository out."
+            "do nothing. Leave out either those or --repository. To change what is built in, export it again."
         )
+    for word in extra or ():
+        if word.partition("=")[0] in ("--allow-http", "--http-port"):
+            raise UsageError(
+                f"{word} would hide the server from its own check of readiness. Give --http-port before the "
+                "--, or keep HTTP local with --http-address=127.0.0.1 after it."
+            )
     triton = find_triton()
     if not prepare:
         ports.check_free()

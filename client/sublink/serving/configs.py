@@ -25,6 +25,8 @@ ROLES: dict[str, Callable[[Model], Values]] = {
     "generator": lambda model: {"FEATURES": model.dimension, "LIKELIEST": LIKELIEST},
 }
 DEFAULT_ROLES = ("tagger", "encoder")  # which every server has
+# The roles that do a paradigm's work. The encoder sees only the few mentions that match no name.
+PARADIGM_ROLES = {"ner-ned": ("tagger",), "ned-ner": ("retriever", "reader"), "generative": ("generator",)}
 
 
 class Target(NamedTuple):
@@ -36,12 +38,12 @@ class Target(NamedTuple):
 TARGETS = {"cpu": Target("int8", 1, 16), "cuda": Target("fp16", 4, 4), "tensorrt": Target("fp16", 4, 4)}
 
 
-def common_values(target: str, threads: int, queue: int, *, spare: bool = True) -> Values:
+def common_values(target: str, threads: int, queue: int) -> Values:
     steps = -(-threads // TARGETS[target].threads_per_step)
     values = {"THREADS": threads, "STEP_INSTANCES": steps, "QUEUE": queue, "MAX_TEXTS": MAX_TEXTS}
     # Under a queue limit, Triton wakes a freed instance only at the next request, or after half a second.
     # A spare instance keeps the cores busy meanwhile.
-    values["INSTANCES"] = threads + spare
+    values["INSTANCES"] = threads + 1
     return {**values, "TARGET": render(SOURCE / "targets" / f"{target}.pbtxt", values).rstrip()}
 
 

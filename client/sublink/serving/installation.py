@@ -39,7 +39,10 @@ class Triton:
         paths = [*self.packages, *(Path(path).absolute() for path in sys.path[1:]), *ours]
         site = folder / "lib" / f"python{_PYTHON}" / "site-packages"
         (site / "sublink.pth").write_text("".join(f"{path}\n" for path in paths), encoding="utf-8")
-        libraries = (str(_libpython() or ""), os.environ.get("LD_LIBRARY_PATH"))
+        # libpython alone: its neighbours may include a CUDA driver, which would hide an image's newer one.
+        if libpython := _libpython():
+            (folder / "lib" / libpython.name).symlink_to(libpython)
+        libraries = (os.environ.get("LD_LIBRARY_PATH"), str(folder / "lib"))
         return {
             **os.environ,
             "PATH": os.pathsep.join((str(folder / "bin"), os.environ.get("PATH", os.defpath))),
@@ -54,7 +57,7 @@ class Triton:
 
 def _libpython() -> Path | None:
     folders = (Path(sys.base_prefix, "lib"), Path(sysconfig.get_config_var("LIBDIR") or "/usr/lib"))
-    return next((folder for folder in folders if (folder / f"libpython{_PYTHON}.so.1.0").exists()), None)
+    return next(filter(Path.exists, (folder / f"libpython{_PYTHON}.so.1.0" for folder in folders)), None)
 
 
 def obstacle() -> str | None:

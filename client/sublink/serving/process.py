@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import secrets
 import signal
 import socket
 import subprocess
@@ -95,9 +96,10 @@ class Server:
         try:
             self._http("link/generate", b'{"text": "Lithiumm caused a coarse tremor."}', 60)
         except urllib.error.HTTPError as error:
-            if error.code == 503:
+            cause = error.read().decode(errors="replace")
+            if "queue" in cause:  # clients that waited through a restart have filled it
                 return False
-            raise SublinkError(f"Triton started, but cannot link: {error.read().decode()}") from None
+            raise SublinkError(f"Triton started, but cannot link: {cause}") from None
         except OSError:
             return False
         return True
@@ -150,6 +152,14 @@ def _show_log(lines: Iterable[bytes], hide_gpu: bool) -> None:
                 sys.stderr.flush()
 
 
+def _without_shared_memory(extra: Sequence[str]) -> list[str]:
+    """By that API a caller could have any file in /dev/shm read or written, other requests' among them."""
+    if any("shared-memory" in word for word in extra):
+        return []
+    flags = ("--http-restricted-api", "--grpc-restricted-protocol")
+    return [f"{flag}=shared-memory:sublink-key={secrets.token_hex()}" for flag in flags]
+
+
 @contextmanager
 def running(
     triton: Triton, repository: Path, ports: Ports, extra: Sequence[str], work: Path, *, hide_gpu: bool
@@ -172,6 +182,7 @@ def running(
         "--metrics-config=summary_latencies=true",
         f"--backend-config=python,shm-region-prefix-name={memory}",
         f"--exit-timeout-secs={DRAIN_SECONDS // 2}",
+        *_without_shared_memory(extra),
         *extra,
     ]
     process = subprocess.Popen(

@@ -27,7 +27,7 @@ from sublink_kb.expression import Expression, parse
 
 QUEUE = 128
 MAX_CHARACTERS = 200_000
-_MODEST_THREADS = 2  # for a role that nobody asked for: each instance is a process, used or not
+_THREADS_PER_IDLE = 4  # a role with little to do gets one thread in so many: each instance is a process
 _LINK = Path("link", "1")
 
 
@@ -75,9 +75,14 @@ class Repository:
     named_subsets: Iterable[str] = ()  # each as NAME=EXPR
     queue: int = QUEUE
     max_characters: int = MAX_CHARACTERS
-    roles: str | None = (
-        None  # to load beside the default ones, joined by commas; None for all of the bundle's
-    )
+    roles: str | None = None  # to load beside those of the paradigm, joined by commas
+
+    def _busy_roles(self) -> set[str]:
+        """Those of the server's own paradigm, and those asked for by their name or their paradigm's."""
+        paradigm = one_of("paradigm", self.arguments.get("paradigm") or "ner-ned", PARADIGMS)
+        choices = {**{role: (role,) for role in configs.ROLES}, **configs.PARADIGM_ROLES}
+        asked = [paradigm, *(self.roles or "").replace(",", " ").split()]
+        return {role for name in asked for role in choices[one_of("role", name, choices)]}
 
     def _model(self, source: Path, folder: Path, values: configs.Values) -> Path:
         version = folder / source.name / str(values["VERSION"])
@@ -111,17 +116,16 @@ class Repository:
         """Write a repository that points to the bundle and KB where they are. Returns a linker on them."""
         given = {name: value for name, value in self.arguments.items() if value is not None}
         subset = parse(given.pop("subset")) if "subset" in given else None
-        named, asked = _named(self.named_subsets), (self.roles or "").replace(",", " ").split()
-        wanted = sorted({*configs.DEFAULT_ROLES, *(one_of("role", role, configs.ROLES) for role in asked)})
+        named, busy = _named(self.named_subsets), self._busy_roles()
         linker = Linker(**given, subset=subset)  # checks the settings, and compiles what the server will need
         for expression in named.values():
             linker._plan({"subset": expression})
         threads = given.pop("threads", default_threads())
         common = configs.common_values(self.target, threads, self.queue)
-        modest = configs.common_values(self.target, min(threads, _MODEST_THREADS), self.queue, spare=False)
-        roles = wanted if self.roles else [r for r in configs.ROLES if r in linker._bundle.manifest.models]
+        modest = configs.common_values(self.target, -(-threads // _THREADS_PER_IDLE), self.queue)
+        roles = sorted({*configs.DEFAULT_ROLES, *busy})
         for role in roles:
-            self._role(linker._bundle, role, folder, common if role in wanted else modest)
+            self._role(linker._bundle, role, folder, common if role in busy else modest)
         version = self._model(configs.SOURCE / "link" / "link", folder, {**common, "VERSION": _LINK.name})
         given |= {"models": linker._bundle.path, "kb": linker._kb.path}
         paths = {name: str(value.resolve()) for name, value in given.items() if isinstance(value, Path)}

@@ -73,6 +73,14 @@ def _text(raw: bytes, max_characters: int) -> str:
     )
 
 
+def check_parameters(parameters: str) -> None:
+    """Triton takes any other key of a body for a parameter, so an option there would be passed over."""
+    for name in msgspec.json.decode(parameters or "{}"):
+        if name in _TYPES:
+            example = r"""{"text": "...", "options": "{\"subset\": \"type:Disease\"}"}"""
+            raise UsageError(f'"{name}" belongs in "options", a string of JSON. Send {example}.')
+
+
 def read_job(text: bytes, options: bytes, named: Mapping[str, Expression], max_characters: int) -> Job:
     content = _text(text, max_characters)
     if len(options) > MAX_OPTIONS:

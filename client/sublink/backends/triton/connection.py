@@ -116,7 +116,8 @@ class _Call:
         if code in ("UNAUTHENTICATED", "PERMISSION_DENIED") or "is restricted" in details:
             self._rule_out(server, f"access is refused ({details}). Check --header.")
         elif code == "UNIMPLEMENTED" or f"'{self._name}' is not found" in details:
-            self._rule_out(server, f'it has no model "{self._name}". Start it with: sublink serve')
+            roles = "" if self._name in ("link", "encoder") else " --roles PARADIGM"
+            self._rule_out(server, f'it has no model "{self._name}". Start it with: sublink serve{roles}')
         elif code in ("INTERNAL", "UNKNOWN"):
             self._faults += 1
 

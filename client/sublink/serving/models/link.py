@@ -4,7 +4,6 @@ import os
 import traceback
 import warnings
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +17,14 @@ from sublink.backends.rows import Rows
 from sublink.backends.triton.protocol import ServerError, version_of
 from sublink.backends.triton.remote import RemoteBackend
 from sublink.bundle import Bundle
-from sublink.linker import Linker
+from sublink.linker import Linker, Plan
+from sublink.options import Options
 from sublink.result import Result
+from sublink.serving.configs import PARADIGM_ROLES
 from sublink.serving.models import bls
 from sublink.serving.models.metrics import Metrics
 from sublink.serving.models.step import answer, folder_of, inputs_of, refusal
-from sublink.serving.request import Job, read_job
+from sublink.serving.request import Job, check_parameters, read_job
 from sublink.serving.settings import SETTINGS, Settings, expression_of
 from sublink_kb.errors import SublinkError, SublinkWarning, UsageError
 from sublink_kb.vectors import Floats
@@ -31,20 +32,15 @@ from sublink_kb.vectors import Floats
 
 class _BlsBackend(RemoteBackend):
     def __init__(self, bundle: Bundle, settings: Settings, metrics: Metrics) -> None:
-        self._roles, self._metrics = settings.roles, metrics
+        self._metrics = metrics
         super().__init__(bundle, precision=settings.precision, threads=1)
 
-    def _stage(self, role: str) -> AbstractContextManager[None]:
-        if role not in self._roles:
-            raise UsageError(f"this server has not loaded the {role}. Add it to the server's --roles.")
-        return self._metrics.stage(role)
-
     def infer(self, role: str, version: int, rows: Rows) -> Floats:
-        with self._stage(role):
+        with self._metrics.stage(role):
             return bls.call(f"{role}_model", version, rows._asdict())[0]
 
     def _ask(self, role: str, **inputs: NDArray[Any]) -> NDArray[Any]:
-        with self._stage(role):
+        with self._metrics.stage(role):
             return bls.call(role, version_of(self._bundle.model(role), self.precision), inputs)[0]
 
 
@@ -55,6 +51,14 @@ class _ServedLinker(Linker):
 
     def _open_backend(self, threads: int | None) -> Backend:
         return _BlsBackend(self._bundle, self._settings, self._metrics)
+
+    def _plan(self, given: Options) -> Plan:
+        paradigm = given.get("paradigm") or ""
+        if not set(PARADIGM_ROLES.get(paradigm, ())).issubset(self._settings.roles):
+            raise UsageError(
+                f'this server has not loaded the models of "{paradigm}". Start it with --roles {paradigm}.'
+            )
+        return super()._plan(given)
 
 
 class Link:
@@ -71,6 +75,7 @@ class Link:
         self._linker = _ServedLinker(settings, self._metrics, subset=subset, **paths, **settings.defaults)
 
     def _jobs(self, request: Any) -> list[Job]:
+        check_parameters(request.parameters())
         inputs = inputs_of(request)
         texts = inputs["text"].ravel().tolist()
         options = inputs["options"].ravel().tolist() if "options" in inputs else [b""] * len(texts)

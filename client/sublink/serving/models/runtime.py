@@ -1,6 +1,6 @@
 """`backend: "onnxruntime"` for the Triton in NVIDIA's wheel, which lacks the native one.
 
-It does nothing that the native backend would not, so that a repository that works here works there.
+It takes nothing that the native backend would refuse, so that a repository that works here works there.
 """
 
 from collections.abc import Mapping
@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 import onnxruntime
 
-from sublink.serving.models.step import answer, folder_of, inputs_of
+from sublink.backends.onnx import TOKENS_PER_RUN
+from sublink.serving.models.step import Tensors, answer, folder_of, inputs_of
 
 _TYPES = {
     "TYPE_BOOL": "tensor(bool)",
@@ -53,10 +54,21 @@ class OnnxRuntime:
         if len(config["input"]) != len(self._session.get_inputs()):
             raise ValueError("the config lacks some of the graph's inputs")
         self._outputs = [tensor["name"] for tensor in config["output"]]
+        self._rows = None
+        if config["max_batch_size"] > 0 and args["model_instance_kind"] != "GPU":
+            self._rows = max(1, TOKENS_PER_RUN // int(config["input"][0]["dims"][0]))
+
+    def _run(self, batch: Tensors, count: int) -> list[Any]:
+        """A few rows at a time, as in process. A whole batch's activations double an instance's memory."""
+        if self._rows is None:
+            return list(self._session.run(self._outputs, batch))
+        cuts = (slice(start, start + self._rows) for start in range(0, count, self._rows))
+        runs = [self._session.run(self._outputs, {n: part[cut] for n, part in batch.items()}) for cut in cuts]
+        return [np.concatenate(parts) for parts in zip(*runs, strict=True)]
 
     def execute(self, requests: list[Any]) -> list[Any]:
         inputs = [inputs_of(request) for request in requests]
         joined = {name: np.concatenate([one[name] for one in inputs]) for name in inputs[0]}
-        ends = np.cumsum([len(next(iter(one.values()))) for one in inputs])[:-1]
-        outputs = (np.split(output, ends) for output in self._session.run(self._outputs, joined))
+        ends = np.cumsum([len(next(iter(one.values()))) for one in inputs])
+        outputs = (np.split(output, ends[:-1]) for output in self._run(joined, ends[-1]))
         return [answer(dict(zip(self._outputs, parts, strict=True))) for parts in zip(*outputs, strict=True)]
