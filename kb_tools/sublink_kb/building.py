@@ -9,7 +9,7 @@ import numpy as np
 
 from sublink_kb.cache import publish, recover
 from sublink_kb.compile import write_kb
-from sublink_kb.concept import Concept
+from sublink_kb.concept import Concept, curie
 from sublink_kb.errors import InputError, UsageError, first_few, warn
 from sublink_kb.hierarchy import first_inside
 from sublink_kb.indexing import Track, find_vectors, untracked, write_vectors
@@ -46,6 +46,13 @@ def _donors(kbs: Iterable[KB], encoder: Encoder) -> Iterator[Donor]:
         if folder := find_vectors(kb, encoder):
             with suppress(OSError, ValueError, EOFError):  # damaged vectors are made again
                 yield Donor(kb.names, folder)
+
+
+def _as_known(concept: Concept, kbs: Iterable[KB]) -> Concept:
+    """A bare MeSH id stands for the concept that a KB has under it."""
+    if (whole := curie(concept.id)) != concept.id and any(kb.by_id[whole] for kb in kbs):
+        return msgspec.structs.replace(concept, id=whole)
+    return concept
 
 
 def _write_manifest(path: Path, manifest: KBManifest) -> None:
@@ -85,12 +92,17 @@ def build_kb(
     def write(draft: Path) -> list[KB]:
         compiled = {path: KB(path) for path in paths if (path / MANIFEST).is_file()}
         files = [path for path in paths if path not in compiled]
+        if not files and options != ReadOptions():
+            raise UsageError(
+                "the options for reading vocabularies do not apply to a compiled KB. "
+                "Build from its files, or narrow it with: sublink kb subset"
+            )
 
         def concepts() -> Iterator[Concept]:
             for kb in compiled.values():
                 yield from kb
             if files:
-                yield from read_concepts(files, options)
+                yield from (_as_known(c, compiled.values()) for c in read_concepts(files, options))
 
         names = [kb.manifest.name for kb in compiled.values()] + [file.resolve().name for file in files]
         name = first_few(dict.fromkeys(", ".join(names).split(", ")))

@@ -10,7 +10,7 @@ import numpy as np
 
 from sublink_kb.columns import Labels, Lists, Lookup, Strings, save
 from sublink_kb.concept import Concept
-from sublink_kb.errors import InputError
+from sublink_kb.errors import InputError, first_few, warn
 from sublink_kb.store import FORMAT, MANIFEST, KBManifest, Origin
 from sublink_kb.word_keys import name_keys
 
@@ -62,11 +62,17 @@ def _write_names(folder: Path, concepts: list[Concept]) -> None:
     Lookup.write(folder / "by-name", list(name_keys(names)), np.arange(len(names), dtype=np.int32))
 
 
-def _write_ids(folder: Path, concepts: list[Concept]) -> None:
+def _write_ids(folder: Path, concepts: list[Concept], name: str) -> None:
     Strings.write(folder / "ids", (concept.id for concept in concepts))
     keys, rows, row_of = _spellings(concepts)
     Lookup.write(folder / "by-id", keys, np.array(rows, np.int32))
     Lists.write(folder / "parents", ([row_of[p] for p in c.parents if p in row_of] for c in concepts))
+    if unknown := {p: c.id for c in concepts for p in c.parents if p not in row_of}:
+        examples = first_few((f'"{parent}" (of {child})' for parent, child in unknown.items()), 3)
+        warn(
+            f"{name}: parents that are no id of this KB were left out, {len(unknown):,} in all: {examples}; "
+            "give parents as ids, and add their entries, for under: and --broader to follow them."
+        )
 
 
 def write_kb(concepts: Iterable[Concept], folder: Path, name: str, origin: Origin | None = None) -> None:
@@ -76,7 +82,7 @@ def write_kb(concepts: Iterable[Concept], folder: Path, name: str, origin: Origi
         raise InputError(f"{name} has no concepts. Check the file, and any filter on it.")
     folder.mkdir()
     _write_names(folder, merged)
-    _write_ids(folder, merged)
+    _write_ids(folder, merged, name)
     for field in _LABELS:
         Labels.write(folder / field, map(attrgetter(field), merged))
     digest = hashlib.sha256()

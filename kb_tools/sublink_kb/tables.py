@@ -45,8 +45,11 @@ def looks_like_table(source: Source, wanted: Sequence[Collection[str]]) -> bool:
     return delimited.rows_from_header(source.name, lines, partial(_has_all, wanted)) is not None
 
 
-def read_table(source: Source, wanted: Sequence[Collection[str]]) -> Table:
-    """Start at the first row that has, for each item of `wanted`, one of its names."""
+def read_table(source: Source, wanted: Sequence[Collection[str]], how: str = ".") -> Table:
+    """Start at the first row that has, for each item of `wanted`, one of its names.
+
+    `how` ends the advice to say which column to use.
+    """
     rejected: list[list[str]] = []
 
     def is_header(cells: list[str]) -> bool:
@@ -58,7 +61,7 @@ def read_table(source: Source, wanted: Sequence[Collection[str]]) -> Table:
     else:
         found = delimited.rows_from_header(source.name, source.lines(), is_header)
     if found is None:
-        raise _no_header(source.name, wanted, rejected)
+        raise _no_header(source.name, wanted, rejected, how)
     titles, rows = found
     return Table(_unique(titles), _filled(source.name, titles, rows))
 
@@ -71,7 +74,7 @@ def _has_all(wanted: Sequence[Collection[str]], cells: list[str]) -> bool:
     return any(map(str.strip, cells)) and all(_has(names, cells) for names in wanted)
 
 
-def _no_header(name: str, wanted: Sequence[Collection[str]], rows: list[list[str]]) -> InputError:
+def _no_header(name: str, wanted: Sequence[Collection[str]], rows: list[list[str]], how: str) -> InputError:
     if not any(rows):
         return InputError(f"{name} is empty. Check that it is the right file.")
     likely = max(rows, key=lambda cells: (sum(_has(names, cells) for names in wanted), min(len(cells), 2)))
@@ -80,7 +83,7 @@ def _no_header(name: str, wanted: Sequence[Collection[str]], rows: list[list[str
     others = f" (or {first_few(names[1:], 4)})" if names[1:] else ""
     return InputError(
         f'{name} has no column "{names[0]}"{others}. Its columns seem to be: {first_few(likely, 12)}.'
-        f"{did_you_mean(names[0], likely)} Rename a column, or say which one to use."
+        f"{did_you_mean(names[0], likely)} Rename a column, or say which one to use{how}"
     )
 
 

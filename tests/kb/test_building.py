@@ -16,7 +16,7 @@ from sublink_kb.errors import InputError, UsageError
 from sublink_kb.expression import parse
 from sublink_kb.indexing import find_vectors
 from sublink_kb.opening import open_kb
-from sublink_kb.readers import read_concepts
+from sublink_kb.readers import ReadOptions, read_concepts
 from sublink_kb.store import KB, Origin
 from sublink_kb.subset import select
 from sublink_kb.vectors import Encoder
@@ -193,3 +193,24 @@ def test_cycles_and_unknown_parents_do_no_harm(tmp_path, links):
     linker = Linker(kb=write(tmp_path / "a.csv", rows))
     assert links(linker, "A pacemaker.", subset="under:A:2") == [("pacemaker", "A:1")]
     assert links(linker, "A pacemaker.", subset="ids:A:3,A:4", broader=True) == [("pacemaker", "A:3")]
+
+
+def test_a_parent_that_is_no_id_is_reported(tmp_path, encoder):
+    table = write(tmp_path / "kb.csv", "id,name,parent\n1,Drugs,\n2,Warfarin,Drugs\n3,Heparin,1\n")
+    with pytest.warns(SublinkWarning, match=r'1 in all: "Drugs" \(of 2\)'):
+        build_kb([table], tmp_path / "kb", encoder)
+
+
+def test_a_bare_mesh_id_adds_to_the_concept_that_has_it(tmp_path, encoder):
+    mesh = build_kb([write(tmp_path / "a.csv", "id,name\nMESH:D014859,Warfarin\n")], tmp_path / "a", encoder)
+    brands = write(tmp_path / "b.csv", "id,name\nD014859,Jantoven\nD999999,Ours\n")
+    assert {c.id: c.names for c in build_kb([mesh.path, brands], tmp_path / "b", encoder)} == {
+        "MESH:D014859": ("Warfarin", "Jantoven"),
+        "D999999": ("Ours",),
+    }
+
+
+def test_a_filter_on_a_compiled_kb_is_refused_and_not_ignored(tmp_path, encoder):
+    kb = build_kb([write(tmp_path / "a.csv", CLEAN)], tmp_path / "a", encoder)
+    with pytest.raises(UsageError, match="sublink kb subset"):
+        build_kb([kb.path], tmp_path / "b", encoder, ReadOptions(sources=("RXNORM",)))

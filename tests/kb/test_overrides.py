@@ -15,6 +15,7 @@ CORRECTED = [("Coumadin", "H:10"), ("hypotension", "H:5")]
     "content",
     [
         b"text,concept\nCoumadin,H:10\nheparin,\n",
+        b"Phrase,MeSH ID\nCoumadin,H:10\nheparin,\n",
         b"Coumadin\tH:10\nheparin\n",
         b"# ours\nheparin,\ncoumadin , Warfarin\n",
         "Fixes;;\r\n\r\nNote;Concept;Text\r\nbrand é;10;Coumadin\r\n;;\r\n;;heparin\r\n".encode("utf-16"),
@@ -47,7 +48,7 @@ def test_the_command_line_takes_a_workbook(sublink, hospital_csv):
 
 def test_an_override_beats_the_model_and_any_threshold_but_not_the_subset(hospital, links):
     swap = {"heparin": "H:10"}
-    assert links(hospital, "Heparin was given.", overrides=swap, threshold=2) == [("Heparin", "H:10")]
+    assert links(hospital, "Heparin was given.", overrides=swap, threshold=1) == [("Heparin", "H:10")]
     assert links(hospital, "Heparin was given.", overrides=swap, subset="ids:H:11") == []
     assert links(hospital, "Heparin was given.") == [("Heparin", "H:11")]
 
@@ -63,6 +64,11 @@ def test_an_override_beats_the_model_and_any_threshold_but_not_the_subset(hospit
         ({"the usual": "H:11|H:10"}, "Give the usual.", [("the usual", "H:11"), ("the usual", "H:10")]),
         ({"Zed Bax": "H:13"}, "Zed-Bax (ZB) is ZB.", [("Zed-Bax", "H:13"), ("ZB", "H:13"), ("ZB", "H:13")]),
         ({"pen": "H:20"}, "It happened openly.", []),
+        ({"vit. K": "H:13"}, "She took Vit. K daily.", [("Vit. K", "H:13")]),
+        ({"Hep B": "H:1"}, "She had hep B.", [("hep B", "H:1")]),
+        ({"vit K": "H:13"}, "She took a vit. K rose.", []),
+        ({"heparin": float("nan")}, "Heparin was given.", []),
+        ({"the usual": ["H:11", "H:10"]}, "Give the usual.", [("the usual", "H:11"), ("the usual", "H:10")]),
     ],
 )
 def test_a_row_applies_to_its_own_words_only(hospital, links, overrides, text, expected):
@@ -91,3 +97,17 @@ def test_a_bad_row_is_named(hospital, tmp_path, content, message):
     Path(tmp_path / "fixes.csv").write_text(content)
     with pytest.raises(InputError, match=message):
         hospital.link("", overrides=tmp_path / "fixes.csv")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ({}, ["MESH:D058186", "MESH:D017093"]),
+        ({"hepatic failure": "D008107"}, ["MESH:D058186", "MESH:D008107"]),
+        ({"renal failure": "D007674"}, ["MESH:D007674", "MESH:D017093"]),
+        ({"hepatic failure": None}, ["MESH:D058186"]),
+    ],
+)
+def test_a_row_corrects_its_part_of_a_composite_mention(linker, links, overrides, expected):
+    mention = "renal and hepatic failure"
+    assert links(linker, mention, overrides=overrides) == [(mention, concept) for concept in expected]

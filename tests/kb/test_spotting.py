@@ -129,3 +129,11 @@ WORDS = st.sampled_from(
 @given(st.lists(WORDS | st.text(max_size=6), max_size=5), st.sampled_from([" ", "-", ", ", ""]))
 def test_a_key_put_together_from_words_is_the_name_s_key(words, joint):
     assert list(name_keys([joint.join(words)])) == [name_key(joint.join(words))]
+
+
+def test_a_small_cut_of_mesh_links_as_pruning_does(sublink, linker, links):
+    text, subset = "After heat stroke he had a stroke.", "ids:D020521"
+    assert sublink("kb", "subset", subset, "-o", "stroke").code == 0
+    assert (
+        links(Linker(kb="stroke"), text) == links(linker, text, subset=subset) == [("stroke", "MESH:D020521")]
+    )

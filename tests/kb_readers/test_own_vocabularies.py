@@ -183,3 +183,29 @@ def test_a_pipe_is_read(tmp_path):
 def test_options_can_key_a_cache():
     options = ReadOptions(columns=Columns(synonyms=("brand",)), languages=("fr",))
     assert {options: 1}[msgspec.json.decode(msgspec.json.encode(options), type=ReadOptions)] == 1
+
+
+def test_a_formulary_keeps_its_brands_and_its_types_in_the_plural(read):
+    assert read("Code;Generic name;Trade names;Category\n1;Warfarin;Coumadin;Medications\n") == [
+        Concept("1", "Warfarin", ("Coumadin",), ("Medications", "Chemical"))
+    ]
+
+
+@pytest.mark.parametrize(
+    "content", ["id,name,Lay term,price\n1,a,b,2\n", '{"id": 1, "name": "a", "Lay term": "b", "price": 2}']
+)
+def test_a_column_of_names_is_not_skipped_in_silence(read, content):
+    with pytest.warns(SublinkWarning, match=r'not read: "Lay term"\. .*--synonym-column'):
+        read(content)
+
+
+def test_unusual_headers_lead_to_the_command_that_takes_them(read):
+    with pytest.raises(InputError, match="sublink kb build FILE --id-column C"):
+        read("name\nWarfarin\n")
+    assert read("name\nWarfarin\n", columns=Columns(id="name", name="name")) == [
+        Concept("Warfarin", "Warfarin")
+    ]
+
+
+def test_json_without_spaces_gets_the_same_types(read):
+    assert read('{"id":"H:1","name":"Warfarin","types":["drug"]}\n')[0].types == ("drug", "Chemical")

@@ -191,3 +191,12 @@ def test_the_published_samples_are_read_whole(shared_data):
     mesh = read(samples / "mesh/desc-samples.xml", samples / "mesh/supp-samples.xml")
     assert "A23187" in mesh["MESH:D000001"].synonyms
     assert "MESH:D001286" in mesh["MESH:C025735"].parents
+
+
+def test_a_umls_table_in_parts_asks_to_be_joined(tmp_path):
+    names = (HERE / "umls" / "MRCONSO.RRF").read_bytes()
+    cut = names.index(b"\n") + 5
+    (tmp_path / "MRCONSO.RRF.aa.gz").write_bytes(gzip.compress(names[:cut]))
+    (tmp_path / "MRCONSO.RRF.ab.gz").write_bytes(gzip.compress(names[cut:]))
+    with pytest.raises(InputError, match=r"parts of MRCONSO\.RRF, join them"):
+        read(tmp_path)

@@ -19,6 +19,7 @@ T = TypeVar("T")
 # A word runs on over accents and invisible characters, and holds its possessive.
 _WORD = re.compile(r"([^\W_]+(?:[\xad\u0300-\u036f\u200b-\u200d\u2060\ufeff]+[^\W_]*)*(?:['’]s\b)?|\+)")
 _BREAK = re.compile(r"[,;:()\[\]]")
+_CLIPPED = re.compile(r"[A-Za-z][a-z]{2}\.? ")  # "Hep B" is two words, and no symbol
 _LONGEST_KEY = 200
 _WORD_KEYS = WordKeys()
 
@@ -34,11 +35,16 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text)).removesuffix("s")
 
 
-def is_written_as(name: str, written: str) -> bool:
-    """For two strings with one key: "CAT" is not "cat", nor "atrophy" "a trophy" or "a, trophy"."""
+def is_written_as(name: str, written: str, across: bool) -> bool:
+    """For two strings with one key: "CAT" is not "cat", nor "atrophy" "a trophy" or "a, trophy".
+
+    Only a name that holds the full stop itself, as "vit. D" does, stands `across` a sentence's end.
+    """
+    if across and not ("." in written and written.casefold() in name.casefold()):
+        return False
     letters = _letters(name)
     is_symbol = letters.isalpha() and not letters[1:].islower() and letters != letters.lower()
-    if is_symbol and (len(letters) <= 4 or name_key(name) in common_keys()):
+    if is_symbol and not _CLIPPED.match(name) and (len(letters) <= 4 or name_key(name) in common_keys()):
         return letters == _letters(written)
     if _BREAK.search(written) and not _BREAK.search(name):
         return False
@@ -78,8 +84,11 @@ class Text:
         closes = text[end : end + 1] == ")" and text.count("(", start, end) > text.count(")", start, end)
         return start, end + closes
 
-    def find(self, trie: Any, read: Callable[[str, str], T | None]) -> Iterator[Match[T]]:
-        """From left to right, the longest string that `read` makes something of, given its key and itself."""
+    def find(self, trie: Any, read: Callable[[str, str, bool], T | None]) -> Iterator[Match[T]]:
+        """From left to right, the longest string that `read` makes something of.
+
+        `read` gets the string's key, the string, and whether it runs across a sentence's end.
+        """
         text, whole, word_at, done = self.document.text, self._key, self._word_at, -1
         for first, at in enumerate(self._starts):
             if first <= done:
@@ -91,8 +100,10 @@ class Text:
                 if (last := word_at.get(at + len(key), -1)) < first:
                     continue
                 start, end = self._span(first, last)
-                value = read(key, text[start:end])
-                if value is not None and (last == first or end <= self.sentences[self.sentence_at(start)][1]):
+                value = read(key, text[start:end], False)
+                if value is not None and last > first and end > self.sentences[self.sentence_at(start)][1]:
+                    value = read(key, text[start:end], True)
+                if value is not None:
                     yield Match(start, end, value)
                     done = last
                     break

@@ -1,5 +1,6 @@
 """Reading a user's overrides: rows of a text and its concept, where no concept means "never link"."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,8 +11,8 @@ from sublink_kb.files import open_source
 from sublink_kb.readers.names import tidy
 from sublink_kb.tables import Row, column_key
 
-_TEXT = ("text", "mention", "string", "term", "name")
-_CONCEPT = ("concept", "conceptid", "id", "curie", "code")
+_TEXT = ("text", "mention", "string", "term", "phrase", "name")
+_CONCEPT = ("concept", "conceptid", "id", "curie", "code", "meshid", "mesh", "cui")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +69,13 @@ def _read(path: str) -> Iterator[Override]:
         yield Override(text, concept, place)
 
 
+def _as_cell(concept: object) -> str:
+    """A data frame has NaN for an empty cell."""
+    if isinstance(concept, list | tuple):
+        return "|".join(map(_as_cell, concept))
+    return "" if concept is None or (isinstance(concept, float) and math.isnan(concept)) else str(concept)
+
+
 def read_overrides(given: str | os.PathLike[str] | Mapping[str, str | None] | OverrideTable) -> OverrideTable:
     if isinstance(given, OverrideTable):
         return given
@@ -75,5 +83,5 @@ def read_overrides(given: str | os.PathLike[str] | Mapping[str, str | None] | Ov
         return OverrideTable(tuple(_read(os.fspath(given))))
     if not isinstance(given, Mapping):
         raise TypeError(f"overrides are of type {type(given).__name__}. Pass a path, or a dict of texts.")
-    rows = (Override(tidy(str(text)), str(concept or ""), "overrides") for text, concept in given.items())
+    rows = (Override(tidy(str(text)), _as_cell(concept), "overrides") for text, concept in given.items())
     return OverrideTable(tuple(rows))

@@ -1,11 +1,13 @@
 """A user's corrections, which beat the model."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import groupby
 
 import marisa_trie
 
 from sublink.bundle import digest
+from sublink.composites import readings
 from sublink.dictionary.contest import Contest
 from sublink.dictionary.matching import Text, is_written_as
 from sublink.dictionary.override_table import Override, OverrideTable
@@ -26,6 +28,10 @@ def _concept(kb: KB, entry: str, row: Override) -> int:
         problem = why_unresolved(kb, entry)
         raise InputError(f'{row.place}: the concept of "{row.text}" is no id of this KB, and {problem}')
     return named[0]
+
+
+def _stands(link: Link, threshold: float | None) -> bool:
+    return link.via == "override" or (link.via == "name" and (threshold is None or link.score >= threshold))
 
 
 class Overrides:
@@ -49,9 +55,9 @@ class Overrides:
         self.id = digest(repr(self._by_key).encode())
         self.bytes = 4096 + 500 * len(table.rows)
 
-    def find(self, key: str, written: str) -> Concepts | None:
+    def find(self, key: str, written: str, across: bool = False) -> Concepts | None:
         """The row in just these letters wins, so that "ALL" and "all" can have a row each."""
-        rows = [row for row in self._by_key.get(key, ()) if is_written_as(row[0], written)]
+        rows = [row for row in self._by_key.get(key, ()) if is_written_as(row[0], written, across)]
         closest = min(rows, key=lambda row: (row[0] != written, fold(row[0]) != fold(written)), default=None)
         return closest and closest[1]
 
@@ -60,9 +66,22 @@ class Overrides:
         pairs = zip(kinds, concepts, strict=True)
         return [Link(start, end, kind, sentence, concept, 1.0, "override") for kind, concept in pairs]
 
+    def _in_composites(self, text: str, links: list[Link]) -> Iterator[Link]:
+        """A row for "renal failure" corrects that part of "renal and hepatic failure", and no other."""
+        for (start, end), group in groupby(links, key=lambda link: (link.start, link.end)):
+            parts = list(group)
+            ways = [way for way in readings(text[start:end]) if len(way) == len(parts)] if parts[1:] else []
+            corrected: dict[int | None, Link] = {}
+            for at, link in enumerate(parts):
+                rows = (self.find(name_key(way[at]), way[at]) for way in ways)
+                forced = next((row for row in rows if row is not None), None)
+                for each in [link] if forced is None else self.links(start, end, link.sentence, forced):
+                    corrected.setdefault(each.concept, each)
+            yield from corrected.values()
+
     def apply(self, text: Text, links: list[Link], threshold: float | None) -> list[Link]:
         """Only a longer name of the KB stands: a row for "lead" leaves "lead poisoning" alone."""
-        contest = Contest(links)
+        contest = Contest(list(self._in_composites(text.document.text, links)))
         matches = text.with_abbreviations(list(text.find(self._trie, self.find)))
         for start, end, concepts, _ in matches:
             rivals = contest.overlapping(start, end)
@@ -71,6 +90,6 @@ class Overrides:
             ]
             if not concepts:
                 contest.replace([link for link in rivals if link not in longer], [])
-            elif not any(x.via == "name" and (threshold is None or x.score >= threshold) for x in longer):
+            elif not any(_stands(link, threshold) for link in longer):
                 contest.replace(rivals, self.links(start, end, text.sentence_at(start), concepts))
         return contest.result()

@@ -58,7 +58,10 @@ class Scopes:
         origin = kb.manifest.origin
         asked = origin.spotted if origin else self._mostly_untagged(mesh)
         spotted = self.untagged if asked else self.untagged & ~mesh
-        return spotted | ~self.untagged if len(kb) <= FEW else spotted
+        if len(kb) > FEW:
+            return spotted
+        # A cut of MeSH is to link as MeSH does, where "portal hypertension" holds no "hypertension".
+        return spotted | (~self.untagged & ~mesh if origin else ~self.untagged)
 
     def _asks(self, term: Term, mask: Mask) -> bool:
         if term.kind in ("ids", "list"):

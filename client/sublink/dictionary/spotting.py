@@ -52,14 +52,14 @@ class Spotter:
             return False
         return meant or key not in common_keys()
 
-    def _spot(self, key: str, written: str) -> _Spot | None:
+    def _spot(self, key: str, written: str, across: bool) -> _Spot | None:
         """Of the concepts with this name: one that has it in the same letters, then as its preferred name."""
         kb, ranked = self._kb, []
         for row in kb.by_name[key]:
             if self._mask[concept := kb.concept_of_name.item(row)]:
                 name, preferred = kb.names[row], row == kb.first_name.item(concept)
                 meant = preferred and self._meant.item(concept)
-                if self._says_enough(key, written, name, meant) and is_written_as(name, written):
+                if self._says_enough(key, written, name, meant) and is_written_as(name, written, across):
                     ranked.append((fold(name) != fold(written), not preferred, concept))
         return _Spot(min(ranked)[2], kb.types[min(ranked)[2]]) if ranked else None
 

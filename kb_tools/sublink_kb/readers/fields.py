@@ -19,9 +19,9 @@ _USUAL = {  # in order of preference; those after id and name may be plural, and
     "id": "id, concept id, code, concept code, identifier, curie, cui, class id, term id, mesh id, drug id, "
     "drug code, disease id, chemical id",
     "name": "name, preferred name, canonical name, concept name, preferred term, preferred label, label, "
-    "term, drug name, disease name, chemical name, display, drug, disease, description",
+    "term, generic name, drug name, disease name, chemical name, display, drug, disease, description",
     "synonyms": "synonym, alias, aliases, other name, alternative name, alt name, alt label, entry term, "
-    "brand name, abbreviation",
+    "brand name, brand, trade name, abbreviation, acronym, symbol, gene symbol, alias symbol",
     "types": "type, semantic type, category, categories, tui",
     "parents": "parent, parent id, parent code, is a, broader",
     "tree_numbers": "tree number",
@@ -29,6 +29,7 @@ _USUAL = {  # in order of preference; those after id and name may be plural, and
     "actions": "action, pharmacological action",
     "alt_ids": "alt id, alternative id, obsolete id, old id",
 }
+_OF_NAMES = re.compile(r"(?:name|synonym|term|label|symbol|alias|aliases)s?\d*$|^synonym")
 _NUMBERING = re.compile(r"s?\d*$")
 _NOTHING = {"", "-", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "nan", "NaN", "\\N"}
 _SEMICOLON = re.compile(r";(?![^(\[]*[)\]])")  # but not the one in "t(9;22)"
@@ -69,6 +70,17 @@ def check_chosen_columns(file: str, header: Sequence[str], options: ReadOptions)
                     f'{file} has no column "{name}".{did_you_mean(name, header)} '
                     f"Its columns are: {first_few(header, 12)}."
                 )
+
+
+def warn_of_unread_names(file: str, header: Sequence[str], options: ReadOptions) -> None:
+    """A user who chose the synonyms' columns has seen the others."""
+    read = {title for titles in find_columns(header, options).values() for title in titles}
+    unread = [f'"{title}"' for title in header if title not in read and _OF_NAMES.search(column_key(title))]
+    if unread and not options.columns.synonyms:
+        warn(
+            f"{file}: not read: {first_few(unread)}. "
+            "To link by the names in such a column, use: sublink kb build --synonym-column C"
+        )
 
 
 class ConceptMaker:
@@ -123,7 +135,7 @@ class ConceptMaker:
         if not cells["split"] and cells["comma"] and cells["comma"] * 2 >= cells["plain"]:
             warn(
                 f"{self._file}: synonyms with commas were each read as one name. "
-                'If the commas separate names, pass --separator ",".'
+                'If the commas separate names, use: sublink kb build --separator ","'
             )
 
     def _advice(self, field: str, columns: Mapping[str, list[str]]) -> str:

@@ -14,9 +14,16 @@ from sublink_kb.concept import Concept, curie
 from sublink_kb.errors import InputError
 from sublink_kb.files import HEAD_BYTES, Source
 from sublink_kb.mesh import iter_with_types
-from sublink_kb.readers.fields import ConceptMaker, Value, check_chosen_columns, find_columns
+from sublink_kb.readers.fields import (
+    ConceptMaker,
+    Value,
+    check_chosen_columns,
+    find_columns,
+    warn_of_unread_names,
+)
 from sublink_kb.readers.inputs import InputFile
 from sublink_kb.readers.options import Columns, ReadOptions
+from sublink_kb.readers.semantic_types import with_implied_types
 
 _START = re.compile(r'(?:\s*(?:#|//|```)[^\r\n]*+)*\s*(\[\s*)?\{\s*"')
 _BARE_ID = re.compile(r'"id"\s*:\s*"([^"]*)"', re.IGNORECASE)
@@ -74,6 +81,7 @@ def _concepts(source: Source, options: ReadOptions, mesh: bool) -> Iterator[Conc
                 yield concept(f"line {number}", _parse(line, source.name, number))
     if keys_seen:
         check_chosen_columns(source.name, list(keys_seen), options)
+        warn_of_unread_names(source.name, list(keys_seen), options)
     maker.warn_of_commas()
 
 
@@ -82,9 +90,13 @@ def _own_records(chunk: str) -> list[Concept] | None:
     written = chunk.encode()
     with suppress(msgspec.MsgspecError):
         concepts = _DECODER.decode_lines(written)
-        if _ENCODER.encode_lines(concepts) == written and all(":" in c.id and c.name for c in concepts):
+        if _ENCODER.encode_lines(concepts) == written and all(map(_is_complete, concepts)):
             return concepts
     return None
+
+
+def _is_complete(concept: Concept) -> bool:
+    return ":" in concept.id and bool(concept.name) and with_implied_types(concept.types) == concept.types
 
 
 def _parse(text: str, file: str, line: int) -> object:

@@ -11,12 +11,12 @@ from sublink_kb.keys import fold
 _DISEASES = {
     "t019", "t020", "t033", "t037", "t046", "t047", "t048", "t049", "t050", "t184", "t190", "t191",
     "disorder", "finding", "morphologic abnormality",
-    "disease", "diseases", "disorders", "diagnosis", "condition", "symptom", "adverse event",
+    "disease", "diagnosis", "diagnoses", "condition", "symptom", "adverse event", "side effect",
 }  # fmt: skip
 _CHEMICALS = {
     "t200",
     "substance", "product", "medicinal product", "medicinal product form", "clinical drug",
-    "chemical", "chemicals", "drug", "drugs", "medication", "medicine", "compound",
+    "chemical", "drug", "medication", "medicine", "compound",
 }  # fmt: skip
 
 
@@ -42,5 +42,6 @@ def with_implied_types(types: tuple[str, ...]) -> tuple[str, ...]:
     # What a TUI brings along says nothing more: UMLS's "Finding" and "Substance" are wider than SNOMED CT's.
     named = {name for own in types for name in _LINEAGE.get(own, ())[1:]}
     telling = {fold(own) for own in types if own not in named}
+    telling |= {own.removesuffix("s") for own in telling}
     implied += [name for name, kinds in (("Disease", _DISEASES), ("Chemical", _CHEMICALS)) if kinds & telling]
     return tuple(dict.fromkeys(implied))

@@ -8,11 +8,18 @@ from sublink_kb.concept import Concept
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
 from sublink_kb.mesh import iter_with_types
-from sublink_kb.readers.fields import ConceptMaker, check_chosen_columns, column_names, find_columns
+from sublink_kb.readers.fields import (
+    ConceptMaker,
+    check_chosen_columns,
+    column_names,
+    find_columns,
+    warn_of_unread_names,
+)
 from sublink_kb.readers.inputs import InputFile
 from sublink_kb.readers.options import ReadOptions
 from sublink_kb.tables import Table, looks_like_table, read_table
 
+_HOW_TO_CHOOSE = " with: sublink kb build FILE --id-column C --name-column C -o DIR"
 _COMMENT = re.compile(r"#(?!\S)|```")
 
 
@@ -23,8 +30,9 @@ def detects(source: Source, options: ReadOptions) -> bool:
 def read(files: Sequence[InputFile], options: ReadOptions) -> Iterator[Concept]:
     for file in files:
         with file.open() as source:
-            table = read_table(source, _required(options))
+            table = read_table(source, _required(options), _HOW_TO_CHOOSE)
             check_chosen_columns(file.name, table.header, options)
+            warn_of_unread_names(file.name, table.header, options)
             columns = find_columns(table.header, options)
             has_trees = "tree_numbers" in columns
             concepts = _concepts(table, columns, ConceptMaker(file.name, options, mesh=has_trees))

@@ -24,6 +24,7 @@ _TABLES = {  # how each row begins, and its number of fields
     "MRCUI": (re.compile(rf"{_CUI}\|\d{{4}}\w*\|[A-Z]+\|[^|]*\|[^|]*\|(?:{_CUI})?\|"), 7),
 }
 _LAT, _TS, _STT, _ISPREF, _SAB, _TTY, _CODE, _STR, _SUPPRESS = 1, 2, 4, 6, 11, 12, 13, 14, 16  # in MRCONSO
+_PART = re.compile(rf"({'|'.join(_TABLES)})\.RRF\.a[a-z](?:\.gz)?$", re.IGNORECASE)
 _SUPPRESSED = ("O", "E", "Y")
 
 
@@ -45,7 +46,7 @@ class _Links:
 
 
 def detects(source: Source, options: ReadOptions) -> bool:
-    other_table = source.name.upper().endswith((".RRF", ".RRF.GZ"))
+    other_table = source.name.upper().endswith((".RRF", ".RRF.GZ")) or bool(_PART.search(source.name))
     return other_table or _table_of(source) is not None
 
 
@@ -53,7 +54,13 @@ def read(files: Sequence[InputFile], options: ReadOptions) -> Iterator[Concept]:
     tables: dict[str | None, list[InputFile]] = {name: [] for name in (*_TABLES, None)}
     for file in files:
         with file.open() as source:
-            tables[_table_of(source)].append(file)
+            table = _table_of(source)
+        if not table and (part := _PART.search(file.name)):
+            raise InputError(
+                f"{file.name} starts in the middle of a row. Unpack the parts of {part[1]}.RRF, "
+                "join them in order into that one file, and move the parts away."
+            )
+        tables[table].append(file)
     where = first_few(file.name for file in tables["MRCONSO"] or files)
     if not tables["MRCONSO"]:
         raise InputError(f"{where}: UMLS's names are missing. Add MRCONSO.RRF, or name the folder META.")
