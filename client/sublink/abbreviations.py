@@ -7,6 +7,7 @@ from typing import NamedTuple
 _BRACKETED = re.compile(
     r"[(\[] ?([^\s()\[\],;=<>]{2,12}(?: [A-Z0-9][^\s()\[\],;=<>]{0,3})?) ?(?:[)\]]|[,;] )"
 )
+_STATISTIC = re.compile(r"a?(?:[HOR]R|IRR|SD|SE|CI), \d")  # "heart failure (HR, 1.42; ..."
 _LOOK_BACK = 200
 
 
@@ -45,5 +46,5 @@ def find_definitions(text: str, sentences: Sequence[tuple[int, int]]) -> Iterato
         for match in _BRACKETED.finditer(text, start, end):
             short, floor = match[1], max(start, match.start() - _LOOK_BACK)
             long_end = floor + len(text[floor : match.start()].rstrip())
-            if long_end > floor and _may_be_short(short):
+            if long_end > floor and _may_be_short(short) and not _STATISTIC.match(text, match.start(1)):
                 yield Definition(short, match.start(1), _long_start(text, short, floor, long_end), long_end)

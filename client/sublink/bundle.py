@@ -27,8 +27,11 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     start_token: int = 0  # what a generator's decoder reads first
 
 
-class Manifest(msgspec.Struct, frozen=True):
+class _Versioned(msgspec.Struct, frozen=True):
     format: int
+
+
+class Manifest(_Versioned, frozen=True):
     models: dict[str, Model]  # by role
     files: dict[str, str]  # the SHA-256 of each
     weights: dict[str, dict[str, float]]  # of the logistic models that score links, by feature
@@ -43,17 +46,18 @@ class Bundle:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = STARTER if path is None else Path(path)
         try:
-            self.manifest = msgspec.json.decode((self.path / MANIFEST).read_bytes(), type=Manifest)
+            content = (self.path / MANIFEST).read_bytes()
+            if (version := msgspec.json.decode(content, type=_Versioned).format) > FORMAT:
+                raise InputError(f"{self.path} has bundle format {version}, from a newer sublink. Upgrade.")
+            self.manifest = msgspec.json.decode(content, type=Manifest)
         except OSError:
             raise InputError(
                 f"{self.path} is not a bundle: it has no {MANIFEST}. Make one with: sublink export"
             ) from None
         except (msgspec.DecodeError, UnicodeError) as error:
             raise self._damaged(MANIFEST, str(error)) from None
-        if self.manifest.format > FORMAT:
-            raise InputError(
-                f"{self.path} has bundle format {self.manifest.format}, from a newer sublink. Upgrade."
-            )
+        if not self.manifest.weights.keys() >= {"concept", "span"}:
+            raise self._damaged(MANIFEST, "it has no weights for the scores")
 
     @cached_property
     def id(self) -> str:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-_JOINT = re.compile(r"\s*(?:,?\s(?:and/or|and|or|as well as)\s|,\s|(?<=[^\W\d]{3})/(?=[^\W\d]{3}))\s*")
-_MAX_PARTS = 5
+_JOINT = re.compile(r",? (?:and/or|and|or|as well as) |, |(?<=[^\W\d]{3})/(?=[^\W\d]{3})")
+_MAX_PARTS = 10
 _MAX_SHARED = 4
 
 
 def readings(text: str) -> Iterator[tuple[str, ...]]:
     """The ways to share words among the parts: those after the last, those before the first, or none."""
-    parts = _JOINT.split(text)
+    parts = [part.strip() for part in _JOINT.split(" ".join(text.split()))]
     if not 1 < len(parts) <= _MAX_PARTS or not all(parts):
         return
     first, last = parts[0].split(), parts[-1].split()

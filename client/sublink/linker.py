@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -30,7 +30,7 @@ from sublink.progress import track
 from sublink.result import Mention, Result
 from sublink.view import open_view
 from sublink_kb.errors import UsageError, first_few
-from sublink_kb.expression import Expression, listed, parse
+from sublink_kb.expression import Expression, listed, parse, read_list
 from sublink_kb.opening import open_kb
 from sublink_kb.parallel import ordered_map
 
@@ -115,6 +115,10 @@ class Linker:
         """Link a stream of texts, in batches and on every core. One result comes for each, in order."""
         if isinstance(texts, str | Document):
             raise TypeError("link_many takes several texts. Put this one in a list, or call link.")
+        if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+            raise TypeError(
+                'link_many would link this table\'s keys. Pass one column, as in frame["abstract"].'
+            )
         work = partial(self._link_batch, self._plan(options))
         backend = self._backend
         return chain.from_iterable(
@@ -178,6 +182,8 @@ class Linker:
             raise UsageError(f'the threshold "{asked}" is not a number. Give one such as 0.5, or "none".')
         if mode == "direct":
             raise UsageError('the mode "direct" has no threshold. Leave it out, or use the mode "threshold".')
+        if threshold > 1:
+            raise UsageError(f"the threshold is {asked}, and no score is above 1. Give one such as 0.8.")
         return threshold
 
     def _link_batch(self, plan: Plan, documents: list[Document]) -> list[Result]:
@@ -205,8 +211,12 @@ def _parsed(options: Options) -> Options:
     subset = parsed.get("subset")
     if isinstance(subset, str):
         parsed["subset"] = parse(subset)
+    elif isinstance(subset, os.PathLike):
+        parsed["subset"] = read_list(subset)
     elif isinstance(subset, Iterable):
         parsed["subset"] = listed(subset)
+    elif not isinstance(subset, Expression | None):
+        raise TypeError(f"the subset is {subset!r}. Give an expression, a path, or a list of ids and names.")
     if (overrides := parsed.get("overrides")) is not None:
         parsed["overrides"] = read_overrides(overrides)
     return parsed

@@ -14,7 +14,7 @@ MODES = ("direct", "threshold", "prune")
 class Options(TypedDict, total=False):
     """Given to `Linker`, these are its defaults; given to a call, they hold for it. None is not given."""
 
-    subset: str | Iterable[str] | Expression | None  # an expression, or ids and names
+    subset: str | os.PathLike[str] | Iterable[str] | Expression | None  # an expression, or ids and names
     mode: str | None
     threshold: float | Literal["none"] | None
     paradigm: str | None

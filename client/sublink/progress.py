@@ -36,4 +36,5 @@ def track(items: Iterable[T], total: int | None, step: str) -> Iterator[T]:
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr)
+    if sys.stderr:  # where it is closed, print would write among the results
+        print(message, file=sys.stderr)

@@ -8,8 +8,11 @@ _SALTS = (
     "oxalate pamoate phosphate potassium propionate sodium succinate sulfate sulphate tartrate tosylate"
 )
 _ENDING = re.compile(rf"(?<=[a-z]{{5}}) (?:{_SALTS.replace(' ', '|')})\Z")
-# A radical, a sugar or an acid's adjective with a salt's name after it is another substance.
-_NO_DRUG = re.compile(r"(?:yl|ylene|ose|osine|ic|ous)\Z")
+# With a salt's name after it, a radical, a sugar, an acid's adjective or an element is another substance.
+_NO_DRUG = re.compile(
+    r"(?:yl|ylene|ose|osine|ic|ous|(?<!oni)um|ammonium|gen|copper|silver|nickel|cobalt|manganese|mercury|bismuth)\Z"
+)
+_CONJUGATES = ("sulfate", "sulphate", "phosphate", "acetate")  # as often an ester, which no author leaves out
 
 
 def without_salt(folded: str) -> str:
@@ -22,4 +25,4 @@ def other_forms(folded: str) -> list[str]:
     if (base := without_salt(folded)) != folded:
         return [base]
     plain = len(folded) > 5 and folded.isalpha() and not _NO_DRUG.search(folded)
-    return [f"{folded} {salt}" for salt in _SALTS.split()] if plain else []
+    return [f"{folded} {salt}" for salt in _SALTS.split() if salt not in _CONJUGATES] if plain else []

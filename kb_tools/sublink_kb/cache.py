@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -25,6 +25,13 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def _flush(draft: Path) -> None:
+    """Or a power cut could keep the rename and lose the content."""
+    for file in draft.rglob("*") if draft.is_dir() else [draft]:
+        with suppress(OSError), file.open("rb+") as stream:
+            os.fsync(stream.fileno())
 
 
 @contextmanager
@@ -61,6 +68,7 @@ def _publish(target: Path, make: Callable[[Path], object]) -> None:
         _remove(leftover)
     try:
         make(draft)
+        _flush(draft)
         if target.is_dir():
             target.rename(old)
         draft.replace(target)

@@ -1,13 +1,16 @@
 """The subset language: terms such as `type:Disease`, joined by `and`, `or`, `not` and brackets."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 from sublink_kb.errors import InputError, UsageError, did_you_mean
 from sublink_kb.files import open_source
 
 KINDS = ("type", "tree", "under", "action", "source", "ids", "file")
+_EMPTY_CELLS = ("nan", "<NA>")
 MAX_DEPTH = 50
 MAX_TOKENS = 2_000
 _TOKEN = re.compile(r"""[()]|(?:[:@,]\s*(?:"[^"]*"|'[^']*')|,\s+|[^\s()])+""")
@@ -33,13 +36,19 @@ Expression = Term | Operation
 
 
 def listed(entries: Iterable[object], origin: str = "the list") -> Term:
-    stripped = (str(entry).strip() for entry in entries)
+    # A data frame's empty cells are None or NaN.
+    stripped = (
+        str(entry).strip() for entry in entries if entry is not None and str(entry) not in _EMPTY_CELLS
+    )
     return Term("list", tuple(filter(None, stripped)), origin)
 
 
-def _read_list(path: str) -> Term:
+def read_list(file: str | os.PathLike[str]) -> Term:
+    path = os.path.expanduser(file)  # noqa: PTH111 (Path's fails for an unknown user)
     with open_source(path) as source:
         lines = (line.strip() for line in source.text())
+        if re.match(r'"?concept"?[,;\t]', source.head_text):  # a table from `sublink kb subset`
+            return listed((re.split(r"[,;\t]", line)[0].strip('"') for line in islice(lines, 1, None)), path)
         # A spreadsheet quotes a cell that holds a comma.
         cells = (line[1:-1].replace('""', '"') if re.fullmatch('".*"', line) else line for line in lines)
         return listed((cell for cell in cells if not cell.startswith("#")), path)
@@ -97,7 +106,7 @@ class _Parser:
         if not self.files:
             raise self.error("files cannot be read here. List the ids with ids:.")
         try:
-            return _read_list(values[0] if rest[0] in "\"'" else rest)
+            return read_list(values[0] if rest[0] in "\"'" else rest)
         except InputError as error:
             raise self.error(str(error)) from None
 
@@ -111,6 +120,13 @@ def parse(text: str, *, files: bool = True) -> Expression:
     if parser.tokens:
         raise parser.unexpected()
     return expression
+
+
+def files_of(expression: Expression) -> list[str]:
+    """The files that a parsed expression was read from."""
+    if isinstance(expression, Term):
+        return [expression.origin] if expression.kind == "list" else []
+    return [file for operand in expression.operands for file in files_of(operand)]
 
 
 def show(expression: Expression) -> str:

@@ -73,10 +73,17 @@ def test_a_damaged_bundle_is_named_and_an_older_output_is_kept(tmp_path, name):
     assert out.read_text() == "older"
 
 
-def test_an_input_is_never_overwritten(tmp_path):
+@pytest.mark.parametrize("role", ["{}", "--subset=@{}", "--kb={}"])
+def test_an_input_is_never_overwritten(tmp_path, role):
     (path := tmp_path / "in.txt").write_text("aspirin")
-    assert link(path, "-o", path).returncode == 2
+    assert "is an input too" in link(role.format(path), "-o", path).stderr
     assert path.read_text() == "aspirin"
+
+
+def test_an_older_output_stays_if_nothing_could_be_read(tmp_path):
+    (out := tmp_path / "out.jsonl").write_text("older")
+    assert link("-o", out, stdin='{"text": 5}').returncode == 1
+    assert out.read_text() == "older"
 
 
 def test_linking_imports_none_of_the_extras():

@@ -11,6 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sublink import Linker, SublinkError, to_rows
+from sublink.bundle import Bundle
+from sublink.graphs import load_graph
 
 LITHIUM, TREMOR, DOXORUBICIN = "MESH:D008094", "MESH:D014202", "MESH:D004317"
 TEXTS = [
@@ -132,6 +134,40 @@ def test_a_drug_links_to_its_salt_and_a_salt_to_its_drug(linker):
     assert [mention.name for mention in result.mentions] == ["Sildenafil Citrate", "Warfarin"]
 
 
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Patients with hepatitis were enrolled.", ["Hepatitis"]),
+        ("Medications:\naspirin\nwarfarin\nmetformin", ["Aspirin", "Warfarin", "Metformin"]),
+        ("It raised the risk of heart failure (HR, 1.42; 95% CI, 1.1-1.8).", ["Heart Failure"]),
+        ("Wells held arsenic (As). As shown, few did.", ["Arsenic", "Arsenic"]),
+        (
+            "Patients had acute renal" + " " * 200_000 + "failure after heparin.",
+            ["Acute Kidney Injury", "Heparin"],
+        ),
+    ],
+    ids=["heading before alias", "list", "statistic", "word like a symbol", "run of spaces"],
+)
+def test_ordinary_prose_is_not_misread(linker, text, names):
+    assert [mention.name for mention in linker.link(text).mentions] == names
+
+
+def test_a_salt_of_an_element_is_not_the_element(linker):
+    assert "Barium" not in [mention.name for mention in linker.link("We added barium tartrate.").mentions]
+
+
+def test_a_composite_keeps_the_part_that_a_subset_has(linker):
+    result = linker.link("They died of lung and pancreatic cancer.", subset="ids:D010190", mode="threshold")
+    assert [mention.name for mention in result.mentions] == ["Pancreatic Neoplasms"]
+
+
+def test_a_damaged_graph_in_the_cache_is_derived_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("SUBLINK_CACHE", str(tmp_path))
+    whole = load_graph(Bundle(), "encoder", "int8")
+    os.truncate(next(tmp_path.glob("graphs/*.graph")), 1000)
+    assert load_graph(Bundle(), "encoder", "int8") == whole
+
+
 def test_an_unknown_drug_is_not_linked(linker):
     assert links(linker.link("Patients received zorvatinib.")) == []
     assert links(linker.link("Patients received zorvatinib.", unlinked=True)) == [("zorvatinib", None)]
@@ -192,6 +228,8 @@ def test_a_result_is_plain_data(linker):
         ({"mode": "prun"}, 'Did you mean "prune"'),
         ({"threshold": "high"}, "not a number"),
         ({"threshold": 0.5, "mode": "direct"}, "has no threshold"),
+        ({"threshold": 80}, "no score is above 1"),
+        ({"subset": 5}, "Give an expression"),
         ({"subset": []}, "matches no concept"),
         ({"subset": "action:D000894"}, "sublink kb build"),
         ({"subest": "type:Disease"}, 'Did you mean "subset"'),

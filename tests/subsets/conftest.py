@@ -10,7 +10,7 @@ CONCEPTS = [
     Concept(
         "X:2", "Heart Failure", ("cardiac failure",), DISEASE, ("X:1",), ("C14.280.434",), ("MSH", "SCT")
     ),
-    Concept("X:3", "Rare Failure", (), DISEASE, ("X:2", "X:404"), alt_ids=("OLD:33",)),
+    Concept("X:3", "Rare Failure", (), DISEASE, ("X:2",), alt_ids=("OLD:33",)),
     Concept("X:4", "Cardiorenal Syndrome", (), DISEASE, ("X:2",), ("C12.1",)),
     Concept("X:5", "Aspirin", (), CHEMICAL, (), ("D02.1",), actions=("X:7",)),
     Concept("X:6", "Analgesics", (), CHEMICAL, ("X:7",), ("D27.1",)),

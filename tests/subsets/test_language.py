@@ -63,6 +63,13 @@ def test_a_file_lists_ids_and_names_however_it_was_saved(kb, tmp_path, encoding)
     assert members(kb, f'@"{path}"') == members(kb, f"file:'{path}'") == {2, 5}
 
 
+def test_a_table_from_kb_subset_is_a_list_too(kb, tmp_path):
+    (path := tmp_path / "table.csv").write_text(
+        'concept,name,types\nX:2,"Failure, Heart",Disease\n', "utf-8-sig"
+    )
+    assert members(kb, f'@"{path}"') == {2}
+
+
 def test_ids_that_the_kb_lacks_are_counted_and_named(kb):
     with pytest.warns(SublinkWarning, match="2 of the 3 ids .* X:98, X:99"):
         assert members(kb, "ids:X:1,X:98,X:99") == {1}

@@ -15,7 +15,7 @@ from sublink.evaluation.gold import read_id_map
 from sublink.evaluation.linking import Judge, Links, Report, links_of, score
 from sublink.formats import read
 from sublink.progress import track
-from sublink_kb.errors import InputError, first_few, warn
+from sublink_kb.errors import InputError, UsageError, first_few, warn
 from sublink_kb.expression import parse
 from sublink_kb.opening import open_kb
 from sublink_kb.subset import select
@@ -26,6 +26,8 @@ def _from_file(path: Path, documents: list[Document], judge: Judge) -> Iterator[
     by_id: dict[str, deque[Document]] = defaultdict(deque)
     for prediction in read(path):
         by_id[prediction.id].append(prediction)
+    if not any(prediction.annotations for found in by_id.values() for prediction in found):
+        raise InputError(f"{path} has no mentions to score. Give PubTator, BioC, or sublink's JSON Lines.")
     missing = []
     for document in documents:
         if not by_id[document.id]:
@@ -36,9 +38,7 @@ def _from_file(path: Path, documents: list[Document], judge: Judge) -> Iterator[
     if missing:
         warn(f"{path} lacks {len(missing):,} documents, whose links count as missed: {first_few(missing)}")
     if extra := [identifier for identifier, left in by_id.items() if left]:
-        warn(
-            f"{len(extra):,} documents of {path} have no gold, and are not scored: {first_few(extra)}"
-        )
+        warn(f"{len(extra):,} documents of {path} have no gold, and are not scored: {first_few(extra)}")
 
 
 def _table(report: Report) -> str:
@@ -69,6 +69,10 @@ def evaluate(
     """Score links against a labelled corpus. Gold links outside the KB or the subset are deleted."""
     documents, retired = list(read(gold)), read_id_map(id_map)
     if predictions:
+        if flags.mode or flags.threshold or flags.paradigm or flags.broader or flags.overrides:
+            raise UsageError(
+                "--predictions are scored as they are. Of the linker's flags, give --kb and --subset."
+            )
         kb = open_kb(flags.kb or STARTER_KB, track)
         subset = None if flags.subset is None else select(kb, parse(flags.subset), lenient=flags.lenient)
         judge = Judge(kb, subset, retired)

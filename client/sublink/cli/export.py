@@ -58,7 +58,7 @@ def export(
 ) -> None:
     """Turn checkpoints into a bundle of checked ONNX graphs, or a bundle into a Triton repository."""
     if repository:
-        if output or tagger or encoder or retriever or reader or aliases or dev:
+        if output or tagger or encoder or retriever or reader or generator or aliases or dev:
             raise UsageError("export the bundle first, with -o. Then give it to --repository by --models.")
         served = {"models": models, "kb": kb, "threads": threads, "overrides": overrides}
         target = one_of("target", target, TARGETS)
@@ -67,6 +67,8 @@ def export(
         return
     if output is None or target != "cpu" or threads or named_subsets or overrides:
         raise UsageError("give -o for a bundle, or --repository for a Triton repository and its settings.")
+    if (width != 64 and not tagger) or (pooling and not (encoder or retriever)):
+        raise UsageError("--width is for a --tagger, and --pooling for an --encoder. Name the model too.")
     with needs_extra("export"):
         from sublink_export.conversion.bundling import Recipe
 

@@ -13,6 +13,7 @@ from sublink.cli.inputs import Inputs
 from sublink.formats import READERS
 from sublink.linker import Linker
 from sublink.progress import note
+from sublink_kb.expression import files_of, parse
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ class LinkerFlags:
         Path | None, Option(metavar="FILE", envvar="SUBLINK_TLS_CERT", help="This client's certificate.")
     ] = None
     tls_key: Annotated[Path | None, Option(metavar="FILE", envvar="SUBLINK_TLS_KEY", help="Its key.")] = None
+
+    def files(self) -> list[Path]:
+        """Those that the flags name."""
+        lists = [] if self.subset is None else files_of(parse(self.subset))
+        return [Path(file) for file in (self.kb, self.overrides, *lists) if file]
 
     def open(self) -> Linker:
         linker = Linker(**vars(self))

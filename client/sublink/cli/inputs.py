@@ -1,5 +1,6 @@
 """A command's input files, read past any record that cannot be."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,8 +21,10 @@ class Inputs:
     def __init__(self, files: Sequence[Path], reading: dict[str, Any]) -> None:
         """Fails at once for a mistyped name, before minutes of work on the files ahead of it."""
         for file in files:
-            if file != STDIN and not file.exists():
-                raise InputError(f"{file}: no such file. Check the path, or pass a text with --text.")
+            if file != STDIN and not os.path.exists(file):  # noqa: PTH110 (Path's fails on a long name)
+                raise InputError(
+                    f"{str(file)[:200]}: no such file. Check the path, or pass a text with --text."
+                )
         if reading.get("format"):
             one_of("input format", reading["format"], READERS)
         self._files, self._reading = files, reading

@@ -36,7 +36,7 @@ def link(
             'there is nothing to link. Name a file, or try: sublink link --text "Lithium caused tremor."'
         )
     inputs = reader.open(files or ([] if text else [STDIN]))
-    refuse_overwriting(output, files or [])
+    refuse_overwriting(output, [*(files or []), *flags.files()])
     on_screen = output in (None, STDIN) and sys.stdout.isatty()
     format = one_of(
         "output format",
@@ -48,4 +48,6 @@ def link(
         if output and not on_screen and sys.stderr.isatty():
             results = track(results, None, "Linking")
         write(results, out, format)
+        if not inputs.read and not text:
+            inputs.finish()  # where nothing could be read, an older output stays
     inputs.finish()

@@ -1,9 +1,10 @@
 """Where a command's results go."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -15,26 +16,42 @@ def refuse_overwriting(path: Path | None, inputs: Sequence[Path]) -> None:
         raise UsageError(f"{path} is an input too, and would be lost. Choose another name with -o.")
 
 
+def _is_stdout(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return path == Path("-") or os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    return False
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    from xopen import xopen
+
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        with xopen(draft, "wb", threads=0) as stream:  # compressed if its suffix says so
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield stream
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+    try:
+        draft.replace(path)
+    except OSError as error:  # on Windows, while another program has the file open
+        raise SublinkError(f"cannot replace {path}: {error.strerror}. The results are in {draft}.") from None
+
+
 @contextmanager
 def open_output(path: Path | None) -> Iterator[IO[bytes]]:
     """Standard output, or a file, which replaces an older one only once it is whole."""
-    from xopen import xopen
-
     try:
-        if path is None or path == Path("-"):
+        if path is None or _is_stdout(path):
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-        elif path.exists() and not path.is_file():  # a pipe or a device, which must not be replaced
-            with path.open("wb") as stream:
-                yield stream
         else:
-            draft = path.resolve().with_name(f".{os.getpid()}.{path.name}")
-            try:
-                with xopen(draft, "wb", threads=0) as stream:  # compressed if its suffix says so
-                    yield stream
-                draft.replace(path.resolve())
-            finally:
-                draft.unlink(missing_ok=True)
+            special = path.exists() and not path.is_file()  # a pipe or a device must not be replaced
+            with path.open("wb") if special else _replacing(path.resolve()) as stream:
+                yield stream
     except BrokenPipeError:
         raise
     except OSError as error:

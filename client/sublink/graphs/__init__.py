@@ -1,6 +1,8 @@
 """The forms of a bundle's graphs, derived without torch."""
 
+import zlib
 from contextlib import suppress
+from pathlib import Path
 
 from sublink.bundle import Bundle
 from sublink_kb.cache import cache_folder, make_once
@@ -31,11 +33,23 @@ def derive(graph: bytes, precision: str, part: str = "") -> bytes:
     return bytes(model.SerializeToString())
 
 
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
+
+
 def load_graph(bundle: Bundle, role: str, precision: str, part: str = "") -> bytes:
     """A derived form, kept in the cache where that can be written to."""
     graph = bundle.read(f"{role}.onnx")
     source = bundle.manifest.files[f"{role}.onnx"][:16]
-    path = cache_folder() / "graphs" / f"{source}{part}-{precision}-{_RECIPE}.onnx"
+    path = cache_folder() / "graphs" / f"{source}{part}-{precision}-{_RECIPE}.graph"
+
+    def write(draft: Path) -> None:
+        derived = derive(graph, precision, part)
+        draft.write_bytes(_checksum(derived) + derived)
+
     with suppress(SublinkError, OSError):
-        return make_once(path, lambda draft: draft.write_bytes(derive(graph, precision, part))).read_bytes()
+        stored = make_once(path, write).read_bytes()
+        if stored[:4] == _checksum(derived := stored[4:]):
+            return derived
+        path.unlink()
     return derive(graph, precision, part)

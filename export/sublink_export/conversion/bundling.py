@@ -17,7 +17,7 @@ from sublink_export.conversion.fitting import fit
 from sublink_export.conversion.generative_fitting import fit_generative
 from sublink_export.conversion.ned_ner_fitting import fit_thresholds
 from sublink_kb.cache import publish
-from sublink_kb.errors import UsageError
+from sublink_kb.errors import InputError, UsageError
 from sublink_kb.opening import open_kb
 
 
@@ -81,9 +81,10 @@ class Recipe:
         base, corpora, dev = self._base, _documents(self.aliases), _documents(self.dev)
         models = base.manifest.models | self._exported(folder)
         if corpora:
-            (folder / ALIASES).write_bytes(
-                format_aliases(learn_aliases(corpora, self._judge.id_map, self._judge.kb))
-            )
+            aliases = learn_aliases(corpora, self._judge.id_map, self._judge.kb)
+            if not aliases:
+                raise InputError("--aliases has no mention with an id of the KB. Check its format, and --kb.")
+            (folder / ALIASES).write_bytes(format_aliases(aliases))
         for name in base.manifest.files:
             if not (folder / name).exists():
                 (folder / name).write_bytes(base.read(name))

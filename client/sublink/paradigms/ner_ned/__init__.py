@@ -10,7 +10,7 @@ from sublink.bundle import Bundle
 from sublink.document import Document
 from sublink.paradigms.link import Link
 from sublink.paradigms.ner_ned.candidates import Query
-from sublink.paradigms.ner_ned.proposals import LIKELY, Proposal, propose
+from sublink.paradigms.ner_ned.proposals import Proposal, propose
 from sublink.paradigms.ner_ned.resolver import Answer, Resolver
 from sublink.paradigms.ner_ned.scoring import Features, chance, logit
 from sublink.result import Via
@@ -20,6 +20,7 @@ from sublink_kb.bounded import BoundedCache
 
 _VIEWS = 4  # whose answers are remembered
 _MENTION = 0.25  # a span less likely than this is no mention, even in `direct` mode
+_LINE = 0.5
 
 
 class Reading(NamedTuple):
@@ -61,6 +62,12 @@ def _reading(proposal: Proposal, query: Query, answer: Answer, resolver: Resolve
     return Reading(proposal, answer, via, features)
 
 
+def _rank(scored: tuple[float, Reading]) -> float:
+    span_chance, (proposal, answer, *_) = scored
+    # A line of a span gives way to the whole only where that is a known name: "renal\nfailure".
+    return -span_chance * (1 + (_LINE if proposal.is_line else answer.chance))
+
+
 class NerNed:
     default_mode = "prune"
 
@@ -88,18 +95,15 @@ class NerNed:
     def read(self, proposals: list[list[Proposal]], view: View) -> list[list[Reading]]:
         resolver = self.resolver(view)
         asked = [[(proposal, query_of(proposal, resolver)) for proposal in found] for found in proposals]
-        likely = [
-            [max(p.probability, p.elsewhere, p.partner or 0) >= LIKELY for p in found] for found in proposals
-        ]
-        pairs = [list(zip(*both, strict=True)) for both in zip(asked, likely, strict=True)]
-        searched = resolver.resolve({query: None for found in pairs for (_, query), sure in found if sure})
+        searched = resolver.resolve({query: None for found in asked for p, query in found if p.likely})
         return [
             [
                 _reading(proposal, query, answer, resolver)
-                for (proposal, query), sure in found
-                if (answer := searched[query] if sure else resolver.exact(query)).concepts or sure
+                for proposal, query in found
+                if (answer := searched[query] if proposal.likely else resolver.exact(query)).concepts
+                or proposal.likely
             ]
-            for found in pairs
+            for found in asked
         ]
 
     def choose(self, readings: list[Reading]) -> Iterator[Link]:
@@ -107,9 +111,7 @@ class NerNed:
         weights = self._weights["span"]
         scored = [(chance(weights, reading.features), reading) for reading in readings]
         taken: set[int] = set()
-        for span_chance, (proposal, answer, via, _) in sorted(
-            scored, key=lambda s: -s[0] * (1 + s[1].answer.chance)
-        ):
+        for span_chance, (proposal, answer, via, _) in sorted(scored, key=_rank):
             characters = range(proposal.start, proposal.end)
             if span_chance >= _MENTION and taken.isdisjoint(characters):
                 taken.update(characters)

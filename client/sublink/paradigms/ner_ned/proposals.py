@@ -13,6 +13,7 @@ from sublink.paradigms.ner_ned.candidates import Query
 
 LIKELY = 0.3  # a span the tagger doubts more than this links by an exact name or not at all
 _MAX_ABBREVIATIONS = 500
+_LINE = re.compile(r"\S(?:[^\t\r\n]*\S)?")
 _RAGGED = re.compile(r"\A(?:[-,.;:/)\]]|(?:and|or|of) )|(?:[,;:/(\[]| and| or| of)\Z")
 
 
@@ -27,7 +28,12 @@ class Proposal:
     partner: float | None = None  # the probability of its long form, or of its short one
     expanded: Query | None = None  # with the document's abbreviations written out
     is_short: bool = False
+    is_line: bool = False  # of a span that runs over several
     stands_for_whole: bool = True
+
+    @property
+    def likely(self) -> bool:
+        return not self.is_line and max(self.probability, self.elsewhere, self.partner or 0) >= LIKELY
 
 
 class _LongForm(NamedTuple):
@@ -82,7 +88,9 @@ def _untagged_shorts(
     for match in shorts.finditer(text):
         if match[1] in types and match.span() not in taken:
             sentence = bisect_right(sentences, (match.start(), len(text))) - 1
-            yield Proposal(*match.span(), sentence, Query(match[0], types[match[1]]), 0.0)
+            # After "arsenic (As)", a sentence may still start with "As".
+            if not (match[0].istitle() and match.start() == sentences[sentence][0]):
+                yield Proposal(*match.span(), sentence, Query(match[0], types[match[1]]), 0.0)
 
 
 def _expand(text: str, sentences: Sequence[tuple[int, int]], proposals: list[Proposal]) -> None:
@@ -90,7 +98,7 @@ def _expand(text: str, sentences: Sequence[tuple[int, int]], proposals: list[Pro
     if not defined:
         return
     either = "|".join(map(re.escape, sorted(defined, key=len, reverse=True)))
-    shorts, bracketed = re.compile(rf"(?<!\w)({either})s?(?!\w)"), re.compile(rf"\s*\((?:{either})s?\)")
+    shorts, bracketed = re.compile(rf"(?<!\w)({either})s?(?!\w)"), re.compile(rf" ?\((?:{either})s?\)")
     types = {p.written.text: p.written.type for p in proposals if p.probability >= LIKELY}
     types |= {
         short: long.written.type
@@ -117,12 +125,27 @@ def _expand(text: str, sentences: Sequence[tuple[int, int]], proposals: list[Pro
             tagged.partner = sum(probabilities) / len(probabilities)
 
 
+def _lines(proposals: list[Proposal]) -> list[Proposal]:
+    """The tagger sees no line breaks or tabs, and so runs the entries of a list together. Offer each too."""
+    lines: dict[tuple[int, int], Proposal] = {}
+    for whole in sorted(proposals, key=lambda proposal: proposal.probability):
+        for line in _LINE.finditer(whole.written.text) if not whole.written.text.isprintable() else ():
+            start, end = whole.start + line.start(), whole.start + line.end()
+            if (start, end) != (whole.start, whole.end):
+                query = Query(line[0], whole.written.type)
+                lines[start, end] = Proposal(
+                    start, end, whole.sentence, query, whole.probability, is_line=True
+                )
+    return list(lines.values())
+
+
 def propose(text: str, sentences: Sequence[tuple[int, int]], spans: Sequence[Span]) -> list[Proposal]:
     proposals = []
     for sentence, start, end, kind, probability in spans:
         start, end = start + sentences[sentence][0], end + sentences[sentence][0]
         if not _RAGGED.search(written := text[start:end]):
             proposals.append(Proposal(start, end, sentence, Query(written, kind), probability))
+    proposals += _lines(proposals)
     _expand(text, sentences, proposals)
     by_string = defaultdict(list)
     for proposal in proposals:

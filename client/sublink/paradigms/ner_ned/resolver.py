@@ -26,7 +26,9 @@ class Answer(NamedTuple):
     exact: bool = False
 
 
-def _composite(parts: list[Answer]) -> Answer:
+def _composite(parts: list[Answer], view: View) -> Answer:
+    if view.subset is not None:  # a part that nothing fits may well lie outside it
+        parts = [part for part in parts if part.chance >= _SURE] or parts
     concepts = tuple(dict.fromkeys(concept for part in parts for concept in part.concepts))
     return Answer(concepts, min(part.chance for part in parts), all(part.exact for part in parts))
 
@@ -80,7 +82,7 @@ class Resolver:
         asked = [*parts, *(part for options in parts.values() for reading in options for part in reading)]
         simple = dict(zip(asked, map(self._best, self.candidates(asked)), strict=True))
         for query, options in parts.items():
-            composites = [_composite([simple[part] for part in reading]) for reading in options]
+            composites = [_composite([simple[part] for part in reading], self._view) for reading in options]
             whole, split = simple[query], max(composites, key=lambda a: a.chance, default=Answer())
             better = split.chance >= _SURE or split.chance > whole.chance
             answers[query] = known[query] = split if better else whole
