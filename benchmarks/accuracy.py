@@ -23,11 +23,23 @@ def evaluate(linker: Linker, data: Path, corpus: str, subset: str | None) -> Rep
     return score(zip(gold, map(links_of, linker.link_many(documents, subset=subset)), strict=True))
 
 
-def in_fp32(models: Path | None) -> Linker:
-    linker = Linker(models=models)
-    linker._backend = OnnxBackend(linker._bundle, precision="fp32")
-    linker._paradigms.clear()
-    return linker
+class InFp32(Linker):
+    def _open_backend(self, threads: int | None) -> OnnxBackend:
+        return OnnxBackend(self._bundle, precision="fp32", threads=threads)
+
+
+def reliability(linker: Linker, data: Path, corpus: str) -> None:
+    """How often links of each score are right."""
+    documents = list(read(data / corpus))
+    judge = Judge(linker._kb, None, read_id_map(data / "mesh/retired_ids.tsv"))
+    bands: list[list[bool]] = [[] for _ in range(5)]
+    for document, result in zip(documents, linker.link_many(documents, threshold="none"), strict=True):
+        gold = judge.gold(document.annotations)
+        for span, mention in {(m.start, m.end): m for m in reversed(result.mentions)}.items():
+            bands[min(int(5 * mention.score), 4)].append(gold.get(span) == mention.concept)
+    print("\n| Score | Links | Right |\n|---|--:|--:|")
+    for band, right in enumerate(bands):
+        print(f"| {band / 5:.1f} to {(band + 1) / 5:.1f} | {len(right):,} | {sum(right) / len(right):.0%} |")
 
 
 def main(data: Path, models: Path | None = None, dev: bool = False) -> None:
@@ -41,7 +53,7 @@ def main(data: Path, models: Path | None = None, dev: bool = False) -> None:
         ("NCBI Disease dev", "ncbi_disease/NCBIdevelopset_corpus.txt", "MEDIC", medic),
         ("BioRED dev", "biored/dev.pubtator", "MeSH", None),
     ]
-    int8, fp32 = Linker(models=models), None if dev else in_fp32(models)
+    int8, fp32 = Linker(models=models, device="cpu"), None if dev else InFp32(models=models, device="cpu")
     print("| Corpus | KB | Gold | Precision | Recall | F1 | Mention F1 | Accuracy | F1 in fp32 |")
     print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     for title, corpus, kb, subset in rows:
@@ -49,6 +61,7 @@ def main(data: Path, models: Path | None = None, dev: bool = False) -> None:
         figures = [r.linking.precision, r.linking.recall, r.linking.f1, r.mention.f1, r.accuracy]
         figures += [evaluate(fp32, data, corpus, subset).linking.f1] if fp32 else []
         print(f"| {title} | {kb} | {r.gold:,} | {' | '.join(f'{x:.2f}' for x in figures)} |", flush=True)
+    reliability(int8, data, BC5CDR.format(split))
 
 
 if __name__ == "__main__":

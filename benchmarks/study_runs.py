@@ -14,10 +14,10 @@ from sublink.batching import batches
 from sublink.document import Document
 from sublink.evaluation.gold import read_id_map
 from sublink.evaluation.linking import Judge, Report, links_of, score
-from sublink.linker import Plan
 from sublink.options import Options
 from sublink.paradigms.link import Link
 from sublink.paradigms.ned_ner import NedNer
+from sublink.planning import Plan
 from sublink.progress import track
 from sublink_kb.parallel import ordered_map
 

@@ -1,9 +1,8 @@
 """The linker: a bundle, a KB and a backend, put together."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -16,33 +15,18 @@ from sublink.backends.onnx import OnnxBackend
 from sublink.backends.triton.settings import Access, Headers, Servers
 from sublink.batching import batches
 from sublink.bundle import STARTER_KB, Bundle, digest
-from sublink.dictionary.corrections import Corrections, Dictionaries
-from sublink.dictionary.override_table import OverrideTable, read_overrides
-from sublink.dictionary.scope import tagged_types
 from sublink.document import Document
 from sublink.given_spans import Spans, link_spans
-from sublink.modes import Mode
-from sublink.options import MODES, Options, check_names, one_of
-from sublink.paradigms import PARADIGMS
-from sublink.paradigms.link import Link, Paradigm
+from sublink.options import Options, one_of
+from sublink.paradigms.link import Link
 from sublink.paradigms.ner_ned import NerNed
+from sublink.planning import Plan, Planner, parsed
 from sublink.progress import track
 from sublink.result import Mention, Result
 from sublink.view import open_view
 from sublink_kb.errors import UsageError, first_few
-from sublink_kb.expression import Expression, listed, parse, read_list
 from sublink_kb.opening import open_kb
 from sublink_kb.parallel import ordered_map
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    """A call's options, checked and resolved."""
-
-    paradigm: Paradigm
-    mode: Mode
-    corrections: Corrections
-    digest: str
 
 
 class Linker:
@@ -71,7 +55,7 @@ class Linker:
     ) -> None:
         if threads is not None and threads < 1:
             raise UsageError(f"threads is {threads}. Give 1 or more, or leave it out to use every core.")
-        self._defaults = _parsed(defaults)
+        defaults = parsed(defaults)  # a mistake in them should not wait for a first run
         self._bundle = Bundle(models)
         self._device = choose_device(device or (None if server is None else "cpu"))
         if server is None:
@@ -85,8 +69,7 @@ class Linker:
             self._backend = TritonBackend(self._bundle, server, access, threads)
         self._kb = open_kb(STARTER_KB if kb is None else Path(kb), track)
         self._view = open_view(self._kb, self._bundle, self._backend, track, index_on(self._device))
-        self._dictionaries = Dictionaries(self._kb, tagged_types(self._bundle))
-        self._paradigms: dict[str, Paradigm] = {}
+        self._planner = Planner(self._bundle, self._backend, self._view, defaults)
         self._plan({})
 
     def _open_backend(self, threads: int | None) -> Backend:
@@ -136,55 +119,7 @@ class Linker:
         return f"{len(rows):,} of {len(self._kb):,} concepts: {names}"
 
     def _plan(self, given: Options) -> Plan:
-        options = self._defaults | _parsed(given)
-        name = one_of("paradigm", options.get("paradigm") or "ner-ned", PARADIGMS)
-        if name not in self._paradigms:
-            self._paradigms[name] = PARADIGMS[name](self._bundle, self._backend)
-        paradigm = self._paradigms[name]
-        expression = cast(Expression | None, options.get("subset"))
-        lenient = bool(options.get("lenient"))
-        scope = self._dictionaries.scope(expression, lenient=lenient) if expression else None
-        subset, broader = scope.subset if scope else None, bool(scope and options.get("broader"))
-        mode = one_of("mode", options.get("mode") or ("prune" if broader else paradigm.default_mode), MODES)
-        if broader and mode != "prune":
-            raise UsageError(f'broader needs the whole KB, which the mode "{mode}" hides. Use "prune".')
-        asked = (given if given.get("mode") == "direct" else options).get("threshold")
-        threshold, unlinked = self._threshold(asked, name, mode), bool(options.get("unlinked"))
-        keeping = Mode(mode, subset, threshold, unlinked, broader)
-        table = cast(OverrideTable | None, options.get("overrides"))
-        corrections = self._dictionaries.corrections(scope, keeping, options.get("spot"), table)
-        settings = (
-            self._bundle.id,
-            self._backend.precision,
-            type(self._view.names).__name__,  # a GPU searches exactly where a CPU may not
-            self._kb.manifest.id,
-            name,
-            mode,
-            subset.id if subset else None,
-            threshold,
-            unlinked,
-            broader,
-            corrections.ids,
-        )
-        return Plan(paradigm, keeping, corrections, digest(repr(settings).encode())[:8])
-
-    def _threshold(self, asked: object, paradigm: str, mode: str) -> float | None:
-        if asked is None:
-            stored = (m.thresholds.get(paradigm, {}) for m in (self._kb.manifest, self._bundle.manifest))
-            return next((by_mode[mode] for by_mode in stored if mode in by_mode), None)
-        if asked == "none":
-            return None
-        try:
-            threshold = float(str(asked))
-        except ValueError:
-            threshold = math.nan
-        if not math.isfinite(threshold):
-            raise UsageError(f'the threshold "{asked}" is not a number. Give one such as 0.5, or "none".')
-        if mode == "direct":
-            raise UsageError('the mode "direct" has no threshold. Leave it out, or use the mode "threshold".')
-        if threshold > 1:
-            raise UsageError(f"the threshold is {asked}, and no score is above 1. Give one such as 0.8.")
-        return threshold
+        return self._planner.plan(given)
 
     def _link_batch(self, plan: Plan, documents: list[Document]) -> list[Result]:
         found = plan.paradigm.link(documents, plan.mode.view(self._view))
@@ -202,21 +137,3 @@ class Linker:
         concept, name = (None, None) if row is None else (self._kb.ids[row], self._kb.name(row))
         text, broader_than = document.text[start:end], None if below is None else self._kb.ids[below]
         return Mention(start, end, text, kind, sentence, concept, name, round(score, 4), via, broader_than)
-
-
-def _parsed(options: Options) -> Options:
-    """The options that were set, with the subset as an expression."""
-    check_names(options)
-    parsed = cast(Options, {name: value for name, value in options.items() if value is not None})
-    subset = parsed.get("subset")
-    if isinstance(subset, str):
-        parsed["subset"] = parse(subset)
-    elif isinstance(subset, os.PathLike):
-        parsed["subset"] = read_list(subset)
-    elif isinstance(subset, Iterable):
-        parsed["subset"] = listed(subset)
-    elif not isinstance(subset, Expression | None):
-        raise TypeError(f"the subset is {subset!r}. Give an expression, a path, or a list of ids and names.")
-    if (overrides := parsed.get("overrides")) is not None:
-        parsed["overrides"] = read_overrides(overrides)
-    return parsed

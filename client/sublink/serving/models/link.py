@@ -17,8 +17,9 @@ from sublink.backends.rows import Rows
 from sublink.backends.triton.protocol import ServerError, version_of
 from sublink.backends.triton.remote import RemoteBackend
 from sublink.bundle import Bundle
-from sublink.linker import Linker, Plan
+from sublink.linker import Linker
 from sublink.options import Options
+from sublink.planning import Plan
 from sublink.result import Result
 from sublink.serving.configs import PARADIGM_ROLES
 from sublink.serving.models import bls
