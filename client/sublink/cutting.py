@@ -14,8 +14,8 @@ from sublink_kb.store import KB, Origin
 
 def cut(linker: Linker, source: Path | None, expression: Expression, target: Path, *, lenient: bool) -> KB:
     """`source` is what the linker's KB was opened from. A cut of a cut remembers the first whole KB."""
-    kb, scopes = linker._kb, linker._dictionaries.scopes
-    scope = linker._dictionaries.scope(expression, lenient=lenient)
+    kb, scopes = linker._kb, linker._planner.dictionaries.scopes
+    scope = linker._planner.dictionaries.scope(expression, lenient=lenient)
     spotted = bool((scope.asked | (scopes.always & scope.subset.mask & scopes.untagged)).any())
     origin = Origin(kb.manifest.id, str(source.absolute()) if source else None, show(expression), spotted)
     if first := kb.manifest.origin:

@@ -53,7 +53,7 @@ class Planner:
 
     def __init__(self, bundle: Bundle, backend: Backend, view: View, defaults: Options) -> None:
         self._bundle, self._backend, self._view, self._defaults = bundle, backend, view, defaults
-        self._dictionaries = Dictionaries(view.kb, tagged_types(bundle))
+        self.dictionaries = Dictionaries(view.kb, tagged_types(bundle))
         self._paradigms: dict[str, Paradigm] = {}
 
     def plan(self, given: Options) -> Plan:
@@ -64,7 +64,7 @@ class Planner:
         paradigm = self._paradigms[name]
         expression = cast(Expression | None, options.get("subset"))
         lenient = bool(options.get("lenient"))
-        scope = self._dictionaries.scope(expression, lenient=lenient) if expression else None
+        scope = self.dictionaries.scope(expression, lenient=lenient) if expression else None
         subset, broader = scope.subset if scope else None, bool(scope and options.get("broader"))
         mode = one_of("mode", options.get("mode") or ("prune" if broader else paradigm.default_mode), MODES)
         if broader and mode != "prune":
@@ -73,7 +73,7 @@ class Planner:
         threshold, unlinked = self._threshold(asked, name, mode), bool(options.get("unlinked"))
         keeping = Mode(mode, subset, threshold, unlinked, broader)
         table = cast(OverrideTable | None, options.get("overrides"))
-        corrections = self._dictionaries.corrections(scope, keeping, options.get("spot"), table)
+        corrections = self.dictionaries.corrections(scope, keeping, options.get("spot"), table)
         settings = (
             self._bundle.id,
             self._backend.precision,
