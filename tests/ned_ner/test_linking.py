@@ -38,7 +38,7 @@ def test_a_drug_is_not_forced_onto_a_disease(tiny, mode):
 
 
 def test_retrieval_looks_inside_the_subset(tiny):
-    plan = tiny._plan({"subset": "ids:X:5,X:9"})
+    plan = tiny._plan({"subset": "ids:X:5,X:9", "mode": "threshold"})
     document = Document("", "aspirin caused asthma in rats.")
     (retrieved,) = plan.paradigm.retrieve(document, plan.mode.view(tiny._view), 100)
     assert {tiny._kb.ids[row] for row in retrieved.joined} == {"X:5", "X:9"}

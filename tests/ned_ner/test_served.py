@@ -15,7 +15,7 @@ TEXTS = [
     "lithium caused acute renal failure in rats. " * 400,  # one sentence, and too long for the ensembles
     "aspirin caused gout in rats.",
 ]
-OPTIONS = {"paradigm": "ned-ner", "spot": False, "threshold": 0.3}
+OPTIONS = {"paradigm": "ned-ner", "spot": False, "mode": "threshold", "threshold": 0.3}
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def remote(server, world):
 def test_triton_gives_what_the_process_gives(server, remote, tiny, subset):
     from sublink import Client
 
-    expected = list(tiny.link_many(TEXTS, subset=subset))
+    expected = list(tiny.link_many(TEXTS, subset=subset, mode="threshold"))
     assert len(expected[3].mentions) > 300
     assert list(remote.link_many(TEXTS, subset=subset, **OPTIONS)) == expected
     with Client(server.grpc, timeout=300) as client:

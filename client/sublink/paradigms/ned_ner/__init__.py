@@ -36,7 +36,7 @@ class Retrieved(NamedTuple):
 
 
 class NedNer:
-    default_mode = "threshold"
+    default_mode = "prune"
 
     def __init__(self, bundle: Bundle, backend: Backend) -> None:
         if bundle.model("retriever").encoder != bundle.model("encoder").id:
