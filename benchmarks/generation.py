@@ -148,7 +148,8 @@ def main(
         Linker(models=models, paradigm="generative", device="cpu", threads=threads),
     )
     split = list(map(Sentences, documents))
-    offers = Generative(bundle, linker._backend).offer(split, linker._view)
+    drafts = linker._backend.generate([document.drafts for document in split])
+    offers = Generative(bundle, linker._backend).offer(split, drafts, linker._view)
     prompts = [document.prompts(offered) for document, offered in zip(split, offers, strict=True)]
 
     torch.set_num_threads(threads)

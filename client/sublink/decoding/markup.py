@@ -10,7 +10,7 @@ from sublink.decoding.pieces import MAX_NAME, Piece
 from sublink_kb.trie import ROOT
 
 MARKERS = ("<{>", "<}>", "<[>", "<]>")  # tokens of their own, since brackets are common in chemistry
-_RUN, _MENTION_RUN = 12, 4  # tokens copied in one pass. Those after a marker that wins were read in vain.
+_RUN, _MENTION_RUN = 8, 3  # tokens copied in one pass. Those after a marker that wins were read in vain.
 
 Names = Mapping[tuple[int, int], Sequence[Sequence[int]]]  # by the gaps around a mention
 

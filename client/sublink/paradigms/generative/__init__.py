@@ -5,6 +5,7 @@ generator then writes the sentence under a trie of them: it chooses each span an
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from sublink.backends import Backend
 from sublink.backends.prompts import Allowed, Marked, Prompt
@@ -17,6 +18,7 @@ from sublink.sentences import split_sentences
 from sublink.view import View
 
 UNTYPED = "Concept"  # a mention has its concept's type, and some KBs have none
+_SURE = -0.03  # a mention that scores this has nearly all of the probability
 Offers = dict[tuple[int, int, int], list[Offer]]  # by sentence, start and end
 
 
@@ -53,9 +55,8 @@ class Generative:
         bundle.model("generator")
         self._backend = backend
 
-    def offer(self, documents: Sequence[Sentences], view: View) -> list[Offers]:
+    def offer(self, documents: Sequence[Sentences], drafts: list[list[Marked]], view: View) -> list[Offers]:
         """The names for each mention of the drafts."""
-        drafts = self._backend.generate([document.drafts for document in documents])
         asked = [
             {m[:3]: (document.written(m), document.glossary.expand(document.written(m))) for m in marks}
             for document, marks in zip(documents, drafts, strict=True)
@@ -75,11 +76,23 @@ class Generative:
 
         return [{span: offered(*pair) for span, pair in mentions.items()} for mentions in asked]
 
+    def _write(self, document: Sentences, draft: list[Marked], offers: Offers) -> list[Marked]:
+        """Most sentences need no second writing: their draft is allowed as it is, and beyond doubt."""
+        doubtful = {
+            marked.sentence
+            for marked in draft
+            if marked.score < _SURE
+            or [offer.name.lower() for offer in offers[marked[:3]][:1]] != [document.written(marked).lower()]
+        }
+        doubtful |= {a.sentence for a, b in pairwise(draft) if a.sentence == b.sentence and b.start < a.end}
+        open_offers = {span: offered for span, offered in offers.items() if span[0] in doubtful}
+        written = self._backend.generate([document.prompts(open_offers)])[0] if doubtful else []
+        return sorted(written + [marked for marked in draft if marked.sentence not in doubtful])
+
     def link(self, documents: Sequence[Document], view: View) -> list[list[Link]]:
         split = [Sentences(document) for document in documents]
-        pairs = list(zip(split, self.offer(split, view), strict=True))
-        written = self._backend.generate([document.prompts(offers) for document, offers in pairs])
+        drafts = self._backend.generate([document.drafts for document in split])
         return [
-            list(document.links(marks, offers, view))
-            for (document, offers), marks in zip(pairs, written, strict=True)
+            list(document.links(self._write(document, draft, offers), offers, view))
+            for document, draft, offers in zip(split, drafts, self.offer(split, drafts, view), strict=True)
         ]
