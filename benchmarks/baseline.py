@@ -89,7 +89,12 @@ class Baseline:
     def __init__(self, tagger: Path, search: NameSearch) -> None:
         self._search = search
         self._pipeline = transformers.pipeline(
-            "token-classification", str(tagger), aggregation_strategy="first", stride=32, device="cpu"
+            "token-classification",
+            str(tagger),
+            aggregation_strategy="first",
+            stride=32,
+            device="cpu",
+            dtype=torch.float32,
         )
         self._pipeline.tokenizer.model_max_length = 512
 

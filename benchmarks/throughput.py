@@ -25,7 +25,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def main(data: Path, work: Path = Path("build/baselines"), every: int = 1) -> None:
-    """The baselines' taggers are trained once, into --work. With --every N they link every Nth abstract."""
+    """A tagger that --work lacks is trained into it. With --every N, baselines link every Nth abstract."""
     corpus, abstracts = data / "bc5cdr/CDR_TrainingSet.PubTator.txt", data / "pubmed/test.jsonl.gz"
     taggers = {name: train_tagger(base, corpus, work / name) for name, base in TAGGERS.items()}
     texts = [document.text for document in read(abstracts)]
