@@ -87,7 +87,7 @@ def plot(corpus: Corpus, rows: list[Row], path: Path) -> None:
     from matplotlib.figure import Figure
 
     points, paradigms = losses(corpus, rows), list(dict.fromkeys(row.paradigm for row in rows))
-    figure = Figure(figsize=(3.6 * len(paradigms), 3.4), layout="constrained")
+    figure = Figure(figsize=(1.5 + 3.3 * len(paradigms), 3.4), layout="constrained")
     panels = dict(
         zip(paradigms, figure.subplots(1, len(paradigms), sharey=True, squeeze=False)[0], strict=True)
     )
