@@ -43,3 +43,9 @@ def test_a_drug_is_not_forced_onto_a_disease(starter, mode):
 
 def test_an_unknown_drug_is_not_linked(starter):
     assert links(starter.link("Patients received zorvatinib.")) == []
+
+
+def test_a_concept_without_a_type_gives_its_mention_the_type_concept(tmp_path):
+    (kb := tmp_path / "kb.csv").write_text("id,name\nX:1,warfarin\nX:2,sleep apnea\nX:3,heparin\n")
+    result = Linker(kb=kb, paradigm="ned-ner", spot=False).link("Warfarin caused sleep apnea.")
+    assert [(m.concept, m.type) for m in result.mentions] == [("X:1", "Concept"), ("X:2", "Concept")]

@@ -92,7 +92,7 @@ class NedNer:
 
     def _type(self, concept: int, view: View) -> str:
         types = view.kb.types[concept]
-        return next((kind for kind in self.types if kind in types), types[0] if types else "")
+        return next((kind for kind in self.types if kind in types), types[0] if types else "Concept")
 
     def _choose(
         self, passages: list[Passage], asked: list[list[Candidate]], answers: list[Answer], view: View
