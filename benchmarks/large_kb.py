@@ -101,7 +101,7 @@ def main(
     work: Path = Path("build/large_kb"),
     fraction: int = 1,
     abstracts: int = 3000,
-    mentions: int = 1000,
+    mentions: int = 2000,
 ) -> None:
     """--fraction N makes a KB of one Nth the size. A KB that --work holds already is not built again."""
     work.mkdir(parents=True, exist_ok=True)

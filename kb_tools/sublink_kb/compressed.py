@@ -17,7 +17,7 @@ from sublink_kb.row_reader import RowReader
 from sublink_kb.vectors import Codes, Floats
 
 FILE = "names.pq.faiss"
-_SHARE, _FEWEST, _MOST = 1 / 3, 250_000, 1_800_000  # a search scans this share of the names, within these
+_SHARE, _FEWEST, _MOST = 1 / 3, 250_000, 2_100_000  # a search scans this share of the names, within these
 _SHORTLIST = 64
 _SAMPLE_PER_LIST = 40  # FAISS warns of fewer
 _CHUNK = 1 << 15
