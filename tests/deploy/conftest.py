@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -16,9 +17,10 @@ def tool():
     """Run a linter, and return what it prints. CI installs them all, so there a missing one is a failure."""
 
     def run(name, *arguments):
-        if not shutil.which(name):
+        program = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
+        if not program:
             (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {name}: see .ci/run")
-        done = subprocess.run([name, *map(str, arguments)], capture_output=True, text=True, check=False)
+        done = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
