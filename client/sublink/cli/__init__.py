@@ -5,7 +5,22 @@ import warnings
 
 import typer
 
-from sublink.cli import batch, calibrate, check, evaluate, export, kb, link, serve, train, train_ned_ner
+from sublink.cli import (
+    batch,
+    calibrate,
+    check,
+    evaluate,
+    export,
+    kb,
+    link,
+    serve,
+    train,
+    train_base,
+    train_encoder,
+    train_generator,
+    train_ned_ner,
+    train_tagger,
+)
 from sublink_kb.errors import SublinkError, UsageError
 
 app = typer.Typer(
@@ -19,6 +34,11 @@ app.command()(link.link)
 app.command()(batch.batch)
 app.command()(evaluate.evaluate)
 app.command()(check.check)
+train.app.command()(train_tagger.tagger)
+train.app.command()(train_encoder.encoder)
+train.app.command()(train_base.vocabulary)
+train.app.command()(train_base.adapt)
+train.app.command()(train_generator.generator)
 train_ned_ner.register(train.app)
 app.command()(calibrate.calibrate)
 app.add_typer(kb.app, name="kb")

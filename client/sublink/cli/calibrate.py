@@ -9,7 +9,7 @@ import msgspec
 from typer import Argument, Option
 
 from sublink import calibration
-from sublink.cli.flags import LinkerFlags, ReaderFlags, with_flags
+from sublink.cli.flags import AsJson, IdMap, LinkerFlags, ReaderFlags, with_flags
 from sublink.cli.output import open_output, refuse_overwriting
 from sublink.evaluation.curve_plot import plot_curve
 from sublink.evaluation.gold import read_id_map
@@ -74,13 +74,11 @@ def calibrate(
         Path | None, Option(metavar="DIR|FILE", help="What labels the texts. [default: the subset's own]")
     ] = None,
     no_labels: Annotated[bool, Option("--no-labels", help="Ignore the documents' own labels.")] = False,
-    id_map: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of retired ids and their new ones.")
-    ] = None,
+    id_map: IdMap = None,
     limit: Annotated[int, Option(min=1, metavar="N", help="Read no more documents than this.")] = 2000,
     plot: Annotated[Path | None, Option(metavar="FILE.svg", help="Plot precision and recall.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Do not store the threshold.")] = False,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     reader: ReaderFlags,
     flags: LinkerFlags,
 ) -> None:

@@ -1,4 +1,4 @@
-"""Groups of flags that several commands share."""
+"""Flags, and groups of them, that several commands share."""
 
 import functools
 import inspect
@@ -15,17 +15,32 @@ from sublink.linker import Linker
 from sublink.progress import note
 from sublink_kb.expression import files_of, parse
 
+KBPath = Annotated[
+    Path | None,
+    Option(metavar="DIR|FILE", envvar="SUBLINK_KB", help="A compiled KB or a vocabulary. [default: MeSH]"),
+]
+Lenient = Annotated[
+    bool, Option("--lenient", help="Only warn of a name in the subset that has no concept, or several.")
+]
+Models = Annotated[
+    Path | None, Option(metavar="DIR", envvar="SUBLINK_MODELS", help="A bundle. [default: the starter]")
+]
+Device = Annotated[
+    str | None,
+    Option(metavar="auto|cpu|cuda", envvar="SUBLINK_DEVICE", help="Where models run. [default: auto]"),
+]
+Threads = Annotated[
+    int | None, Option(min=1, metavar="N", envvar="SUBLINK_THREADS", help="[default: one for each core]")
+]
+IdMap = Annotated[Path | None, Option(metavar="FILE", help="A table of retired ids and their new ones.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
 
 @dataclass(frozen=True)
 class LinkerFlags:
     """Each field is the argument of `Linker` of the same name."""
 
-    kb: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR|FILE", envvar="SUBLINK_KB", help="A compiled KB or a vocabulary. [default: MeSH]"
-        ),
-    ] = None
+    kb: KBPath = None
     subset: Annotated[
         str | None, Option(metavar="EXPR", help='Link to these alone, as in "type:Disease and not @ids.txt".')
     ] = None
@@ -44,20 +59,11 @@ class LinkerFlags:
         bool | None,
         Option("--spot/--no-spot", help="Look for every name in the text, or for none.", show_default=False),
     ] = None
-    lenient: Annotated[
-        bool, Option("--lenient", help="Only warn of a name in the subset that has no concept, or several.")
-    ] = False
+    lenient: Lenient = False
     paradigm: Annotated[str | None, Option(metavar="NAME", help="How to link. [default: ner-ned]")] = None
-    models: Annotated[
-        Path | None, Option(metavar="DIR", envvar="SUBLINK_MODELS", help="A bundle. [default: the starter]")
-    ] = None
-    device: Annotated[
-        str | None,
-        Option(metavar="auto|cpu|cuda", envvar="SUBLINK_DEVICE", help="Where models run. [default: auto]"),
-    ] = None
-    threads: Annotated[
-        int | None, Option(min=1, metavar="N", envvar="SUBLINK_THREADS", help="[default: one for each core]")
-    ] = None
+    models: Models = None
+    device: Device = None
+    threads: Threads = None
     server: Annotated[
         list[str] | None,
         Option(metavar="HOST:PORT", envvar="SUBLINK_SERVER", help="Run the models on Triton. Repeatable."),

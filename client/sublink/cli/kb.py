@@ -7,8 +7,8 @@ import msgspec
 from typer import Argument, Option, Typer
 
 from sublink.bundle import STARTER_KB
-from sublink.cli.flags import with_flags
-from sublink.cli.kb_flags import AsJson, EncoderFlags, KBPath, Lenient, VocabularyFlags
+from sublink.cli.flags import AsJson, KBPath, Lenient, with_flags
+from sublink.cli.kb_flags import EncoderFlags, VocabularyFlags
 from sublink.cli.kb_reports import facts, hit_lines, info_lines, write_table
 from sublink.cli.output import open_output, refuse_overwriting
 from sublink.formats import format_of

@@ -10,6 +10,7 @@ from sublink.backends.cuda import CudaBackend
 from sublink.backends.devices import choose_device
 from sublink.backends.onnx import OnnxBackend
 from sublink.bundle import Bundle
+from sublink.cli.flags import Device, Models, Threads
 from sublink.linker import Linker
 from sublink.view import name_encoder
 from sublink_kb.vectors import Encoder
@@ -17,14 +18,6 @@ from sublink_kb.vectors import Encoder
 if TYPE_CHECKING:
     from sublink_kb.readers import ReadOptions
 
-KBPath = Annotated[
-    Path | None,
-    Option(metavar="DIR|FILE", envvar="SUBLINK_KB", help="A compiled KB or a vocabulary. [default: MeSH]"),
-]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Lenient = Annotated[
-    bool, Option("--lenient", help="Only warn of a name in the subset that has no concept, or several.")
-]
 _Several = list[str] | None
 
 
@@ -32,16 +25,9 @@ _Several = list[str] | None
 class EncoderFlags:
     """What embeds the names."""
 
-    models: Annotated[
-        Path | None, Option(metavar="DIR", envvar="SUBLINK_MODELS", help="A bundle. [default: the starter]")
-    ] = None
-    device: Annotated[
-        str | None,
-        Option(metavar="auto|cpu|cuda", envvar="SUBLINK_DEVICE", help="Where models run. [default: auto]"),
-    ] = None
-    threads: Annotated[
-        int | None, Option(min=1, metavar="N", envvar="SUBLINK_THREADS", help="[default: one for each core]")
-    ] = None
+    models: Models = None
+    device: Device = None
+    threads: Threads = None
 
     def open(self, kb: Path | None) -> Linker:
         return Linker(kb=kb, **vars(self))
