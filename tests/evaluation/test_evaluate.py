@@ -43,7 +43,8 @@ def evaluate(tmp_path, linker):
 
 
 def test_scores_follow_the_paper_s_rules(evaluate, tmp_path):
-    assert evaluate("--predictions", pubtator(tmp_path / "predicted.txt", PREDICTED)) == {
+    report = evaluate("--predictions", pubtator(tmp_path / "predicted.txt", PREDICTED))
+    assert {name: report[name] for name in report.keys() - {"spans", "identifiers"}} == {
         "documents": 1,
         "gold": 5,
         "predicted": 4,

@@ -1,9 +1,11 @@
-"""A corpus's annotations as links, by the rules of Yuan, Lu and Yuan (BioNLP 2023)."""
+"""A corpus's labels: its annotations as links, by the rules of Yuan, Lu and Yuan (2023), and its topics."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from sublink.document import Annotation
+from sublink.document import Annotation, Document
+from sublink.formats.folders import files_in
 from sublink_kb.concept import curie
 from sublink_kb.errors import InputError
 from sublink_kb.files import open_source
@@ -37,3 +39,24 @@ def split_composites(annotations: Iterable[Annotation], id_map: Mapping[str, str
                 start += len(part) + 1
         else:
             yield Annotation(a.start, a.end, a.text, a.type, concepts, a.parts)
+
+
+def is_bioc(path: Path) -> bool:
+    """Of a folder, its first file decides."""
+    file = next(files_in(path), None) if path.is_dir() else path
+    if not isinstance(file, Path) or not file.is_file():  # a pipe can be read only once
+        return False
+    with open_source(file) as source:
+        return bool(re.search(r'<collection[\s>]|"infons"\s*:', source.head_text))
+
+
+def topics_of(document: Document) -> list[str] | None:
+    """The chemicals that a document is indexed with. None if it was never indexed."""
+    listed = document.meta.get("chemicals")
+    if listed is None or ("linker" in document.meta and isinstance(listed, str)):  # BioC that sublink wrote
+        return None
+    if not isinstance(listed, list) or not all(isinstance(concept, str) for concept in listed):
+        raise InputError(
+            f'document {document.id}: "chemicals" is no list of ids. Write one such as ["MESH:D001241"].'
+        )
+    return list(dict.fromkeys(curie(concept.strip()) for concept in listed))

@@ -8,6 +8,7 @@ import msgspec
 from sublink.document import Annotation
 from sublink.evaluation.gold import split_composites
 from sublink.result import Result
+from sublink_kb.concept import curie
 from sublink_kb.store import KB
 from sublink_kb.subset import Subset
 
@@ -43,6 +44,12 @@ class Judge:
     kb: KB
     subset: Subset | None
     id_map: Mapping[str, str]
+
+    def current(self, concept: str) -> str:
+        """An id as the KB writes it, if the KB has it or its successor."""
+        concept = self.id_map.get(curie(concept), curie(concept))
+        row = self.kb.find_id(concept)
+        return concept if row is None else self.kb.ids[row]
 
     def gold(self, annotations: Iterable[Annotation]) -> Links:
         links: Links = {}

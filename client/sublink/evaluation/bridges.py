@@ -1,0 +1,81 @@
+"""What two sets of ids gain from a hierarchy, so that a near miss earns part of the credit."""
+
+from collections.abc import Callable, Mapping, Sequence, Set
+from pathlib import Path
+
+import msgspec
+
+from sublink_kb.concept import curie
+from sublink_kb.errors import InputError
+from sublink_kb.files import open_source
+from sublink_kb.store import KB
+
+Parents = Callable[[str], Sequence[str] | None]  # None for an id that the hierarchy lacks
+Bridge = frozenset[str]
+_ROOT = ""  # above every top concept. It joins all trees, and is never counted
+
+
+def parents_in(kb: KB) -> Parents:
+    def parents(concept: str) -> list[str] | None:
+        row = kb.find_id(concept)
+        return None if row is None else [kb.ids[parent] for parent in kb.parents[row]]
+
+    return parents
+
+
+def read_parents(path: Path) -> Parents:
+    """A JSON object that gives each id the list of its parents, as the track published it."""
+    with open_source(path) as source:
+        try:
+            listed = msgspec.json.decode(source.text().read(), type=dict[str, list[str]])
+        except msgspec.DecodeError as error:
+            raise InputError(
+                f'{path} holds no parents ({error}). Give JSON such as {{"MESH:D001241": ["MESH:D012459"]}}.'
+            ) from None
+    tops: dict[str, list[str]] = {curie(parent): [] for parents in listed.values() for parent in parents}
+    return (tops | {curie(child): list(map(curie, parents)) for child, parents in listed.items()}).get
+
+
+def _ways_up(concept: str, parents: Parents) -> dict[str, Bridge]:
+    """A shortest way to each ancestor, both ends included. Cycles do no harm."""
+    ways, queue = {concept: frozenset([concept])}, [concept]
+    for child in queue:
+        above = parents(child)
+        if not above:
+            ways.setdefault(_ROOT, ways[child])
+        for parent in sorted(above or ()):
+            if parent not in ways:
+                ways[parent] = ways[child] | {parent}
+                queue.append(parent)
+    return ways
+
+
+def _shortest(ways: Mapping[str, Bridge], others: Sequence[Mapping[str, Bridge]]) -> set[Bridge]:
+    """The shortest paths from one concept, up to a common ancestor and down to any of the others."""
+    paths = {ways[top] | other[top] for other in others for top in ways.keys() & other.keys()}
+    length = min(map(len, paths), default=0)
+    return {path for path in paths if len(path) == length}
+
+
+def augment(gold: Set[str], predicted: Set[str], parents: Parents) -> tuple[set[str], set[str]]:
+    """Each set, with those of its ancestors that lie on a shortest path between the two.
+
+    An id with several such paths takes the one that adds the fewest new ids, so every run gives the same.
+    """
+    ours, theirs = (
+        {concept: _ways_up(concept, parents) for concept in sorted(side) if parents(concept) is not None}
+        for side in (gold, predicted)
+    )
+    choices = [
+        (concept, paths)
+        for side, other in ((ours, list(theirs.values())), (theirs, list(ours.values())))
+        for concept, ways in side.items()
+        if (paths := _shortest(ways, other))
+    ]
+    bridged: set[str] = set()
+    for concept, paths in sorted(choices, key=lambda choice: len(choice[1])):
+        if len(paths) == 1 or concept not in bridged:
+            known = bridged.union(gold, predicted)
+            bridged |= min(paths, key=lambda path: (len(path - known), sorted(path)))
+    above_gold, above_predicted = ({a for ways in side.values() for a in ways} for side in (ours, theirs))
+    return {*gold, *(bridged & above_gold)}, {*predicted, *(bridged & above_predicted)}
