@@ -6,11 +6,14 @@ from sublink.document import Document, Passage
 from sublink.formats import read
 from sublink.linker import Linker
 from sublink.result import Mention, Result, to_rows
+from sublink.topics.indexer import Indexer
+from sublink.topics.result import Topic, Topics
 from sublink_kb.errors import SublinkError, SublinkWarning
 
 __all__ = [
     "Client",
     "Document",
+    "Indexer",
     "Linker",
     "Mention",
     "Passage",
@@ -18,6 +21,8 @@ __all__ = [
     "ServerError",
     "SublinkError",
     "SublinkWarning",
+    "Topic",
+    "Topics",
     "read",
     "to_rows",
 ]

@@ -9,14 +9,14 @@ import msgspec
 
 from sublink import document
 from sublink.formats.gold import concepts_in, nearest
-from sublink.formats.limits import MAX_CHARACTERS
+from sublink.formats.limits import MAX_CHARACTERS, check_annotated
 from sublink.result import Mention, Result
 
 Infons = dict[str, Any]
 HEADER = {"source": "sublink", "date": "", "key": ""}  # no date, so that a rerun gives the same file
 
 _ID_KEYS = ("identifier", "mesh", "concept_id", "conceptid", "cui")
-_INDEXING = "MeSH_Indexing_Chemical"  # NLM-Chem's topics of a whole article
+INDEXING = "MeSH_Indexing_Chemical"  # NLM-Chem's topics of a whole article
 _SECTIONS = {  # BioC-PMC's names for what the JATS reader also finds
     "intro": "introduction",
     "discuss": "discussion",
@@ -125,16 +125,19 @@ def to_document(record: Record, default_id: str) -> document.Document:
             pieces += [gap := _gap(end, passage.offset), passage.text]
             start, end = end + len(gap), end + len(gap) + len(passage.text)
             passages.append(document.Passage(start, end, _section(passage)))
+            if end > MAX_CHARACTERS:  # here, since the gaps between sentences take no room in the file
+                raise ValueError(f"the document has over {MAX_CHARACTERS:,} characters. Split it")
         found += [(annotation, passage, start) for annotation in passage.annotations]
     text, meta, placed = "".join(pieces), dict(record.infons), []
     for annotation, holder, at in found:
-        if annotation.infons.get("type") == _INDEXING:
+        if annotation.infons.get("type") == INDEXING:
             listed = concepts_in(str(annotation.infons.get("identifier", "")))
             known = meta.get("chemicals")
             meta["chemicals"] = [*(known if isinstance(known, list) else []), *filter(None, listed)]
         elif any(location.length for location in annotation.locations):
             start, end = _span(annotation, holder.offset, holder.text or "")
             placed.append((annotation, at + start, at + end))
+    check_annotated((start, end) for _, start, end in placed)
     identifier = "" if record.id is None else str(record.id).strip()
     return document.Document(
         identifier or default_id, text, tuple(passages), meta, tuple(_gold(placed, text))

@@ -83,12 +83,16 @@ def _add_infons(parent: "_Element", infons: bioc.Infons) -> None:
 
 
 def write(results: Iterable[Result], out: IO[bytes]) -> None:
+    write_records(map(bioc.from_result, results), out)
+
+
+def write_records(records: Iterable[bioc.Record], out: IO[bytes]) -> None:
     from lxml import etree
 
     header = "".join(f"<{tag}>{value}</{tag}>" for tag, value in bioc.HEADER.items())
     out.write(b'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE collection SYSTEM "BioC.dtd">\n')
     out.write(f"<collection>{header}\n".encode())
-    for record in map(bioc.from_result, results):
+    for record in records:
         document = etree.Element("document")
         _add(document, "id", str(record.id))
         _add_infons(document, record.infons)

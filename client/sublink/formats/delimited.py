@@ -18,7 +18,8 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")
 
 
-def _cell(value: Any) -> str:
+def safe_cell(value: Any) -> str:
+    """Text that no spreadsheet runs as a formula."""
     text = "" if value is None else value if isinstance(value, str) else msgspec.json.encode(value).decode()
     text = text.replace("\0", "\ufffd")
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
@@ -41,17 +42,25 @@ def _tables(results: Iterable[Result]) -> Iterator[list[list[Any]]]:
 
 
 def write_tsv(results: Iterable[Result], out: IO[bytes]) -> None:
+    write_tsv_rows(_tables(results), out)
+
+
+def write_csv(results: Iterable[Result], out: IO[bytes]) -> None:
+    write_csv_rows(_tables(results), out)
+
+
+def write_tsv_rows(tables: Iterable[list[list[Any]]], out: IO[bytes]) -> None:
     """Tabs and line breaks become spaces, so that `cut` and `awk` see one row a line."""
-    for rows in _tables(results):
+    for rows in tables:
         text = io.StringIO()
-        cells = ([one_line(_cell(value)) for value in row] for row in rows)
+        cells = ([one_line(safe_cell(value)) for value in row] for row in rows)
         csv.writer(text, delimiter="\t", lineterminator="\n").writerows(cells)
         out.write(text.getvalue().encode())
 
 
-def write_csv(results: Iterable[Result], out: IO[bytes]) -> None:
+def write_csv_rows(tables: Iterable[list[list[Any]]], out: IO[bytes]) -> None:
     out.write(codecs.BOM_UTF8)  # without it, Excel reads the locale's code page
-    for rows in _tables(results):
+    for rows in tables:
         text = io.StringIO()
-        csv.writer(text).writerows(map(_cell, row) for row in rows)
+        csv.writer(text).writerows(map(safe_cell, row) for row in rows)
         out.write(text.getvalue().encode())

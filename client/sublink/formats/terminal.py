@@ -20,7 +20,7 @@ _CONTROLS = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LINE_END = re.compile("\r\n|[\r\v\f\u2028\u2029]")
 
 
-def _plain(text: str, style: str = "") -> Text:
+def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROLS.sub("\ufffd", _LINE_END.sub("\n", text)), style)
 
 
@@ -41,34 +41,38 @@ def _table(mentions: list[Mention]) -> Table:
     for mention in mentions:
         broader = f" (broader than {mention.broader_than})" if mention.broader_than else ""
         table.add_row(
-            _plain(f"{mention.start}-{mention.end}", "dim"),
-            _plain(" ".join(mention.text.split()), _colour(mention)),
-            _plain(mention.type),
-            _plain(mention.concept or "no link"),
-            _plain((mention.name or "") + broader),
-            _plain(f"{mention.score:.2f}"),
-            _plain(mention.via or "", "dim"),
+            plain(f"{mention.start}-{mention.end}", "dim"),
+            plain(" ".join(mention.text.split()), _colour(mention)),
+            plain(mention.type),
+            plain(mention.concept or "no link"),
+            plain((mention.name or "") + broader),
+            plain(f"{mention.score:.2f}"),
+            plain(mention.via or "", "dim"),
         )
     return table
 
 
-def write(results: Iterable[Result], out: IO[bytes]) -> None:
-    # Rich renders to a string, since it would write in the locale's encoding and needs a text file.
+def console_for(out: IO[bytes]) -> Console:
+    """Capture what it renders, since it would write in the locale's encoding and needs a text file."""
     on_screen = out.isatty()
-    console = Console(
+    return Console(
         force_terminal=on_screen,
         force_jupyter=False,
         color_system="auto" if on_screen else None,
         width=None if on_screen else 120,
         legacy_windows=False,
     )
+
+
+def write(results: Iterable[Result], out: IO[bytes]) -> None:
+    console = console_for(out)
     for result in results:
         with console.capture() as shown:
-            console.print(_plain(result.id, "dim"))
+            console.print(plain(result.id, "dim"))
             for section, pieces in blocks(result):
                 line = Text(style="bold" if section == "title" else "")
                 for piece in pieces:
-                    line.append(_plain(piece.text, _style(piece.mentions)))
+                    line.append(plain(piece.text, _style(piece.mentions)))
                 console.print(line)
             console.print()
             console.print(_table(result.mentions) if result.mentions else Text("No mentions.", "dim"))
