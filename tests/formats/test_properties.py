@@ -51,7 +51,7 @@ def same_but_for_controls(original, copy):
 
 @pytest.mark.parametrize("format", ["jsonl", "bioc-json", "bioc-xml", "pubtator"])
 @seeded
-@given(st.lists(any_result(), min_size=1, max_size=3))
+@given(st.lists(any_result(), min_size=1, max_size=3, unique_by=lambda result: result.id))
 def test_text_and_spans_survive_writing_and_reading(format, originals):
     for result, document in zip(originals, clean(written(originals, format), format=format), strict=True):
         spans = [(m.start, m.end, (m.concept,)) for m in result.mentions]
