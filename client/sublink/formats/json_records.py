@@ -10,15 +10,18 @@ import msgspec
 from sublink.document import Annotation, Document
 from sublink.formats import bioc
 from sublink.formats.fields import Columns, document_of, lacking
-from sublink.formats.limits import MAX_DEPTH
+from sublink.formats.limits import check_annotated
 from sublink.result import Result
 from sublink_kb.errors import InputError, warn
+from sublink_kb.limits import MAX_DEPTH, TOO_MANY_PARTS, has_too_many_values
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"it is nested over {MAX_DEPTH} levels deep. Flatten it"
 
 
 def _decode(written: str) -> Any:
+    if has_too_many_values(written):
+        raise ValueError(TOO_MANY_PARTS)
     try:
         return msgspec.json.decode(written)
     except msgspec.DecodeError:
@@ -50,6 +53,7 @@ def _from_result(result: Result) -> Document:
     for start, end in (*spans, *((passage.start, passage.end) for passage in result.passages)):
         if not 0 <= start <= end <= len(result.text):
             raise ValueError(f"the offsets {start} to {end} are not inside the text. Link the text again")
+    check_annotated(spans)
     annotations = tuple(
         Annotation(start, end, result.text[start:end], kind, tuple(concepts))
         for (start, end), (kind, concepts) in spans.items()
