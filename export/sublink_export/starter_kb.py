@@ -72,7 +72,7 @@ def _further_synonyms(wheel: ZipFile, mesh: list[Concept]) -> dict[str, list[str
 
 def build_starter_kb(wheel: Path, out: Path) -> None:
     with ZipFile(wheel) as archive:
-        mesh = with_types(_mesh(archive))
+        mesh = list(with_types(_mesh(archive)))
         further = _further_synonyms(archive, mesh)
     concepts = [msgspec.structs.replace(c, synonyms=(*c.synonyms, *further.get(c.id, ()))) for c in mesh]
     out.write_bytes(lzma.compress(msgspec.json.Encoder().encode_lines(concepts), preset=9))

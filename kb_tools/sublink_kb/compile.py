@@ -11,6 +11,7 @@ import numpy as np
 from sublink_kb.columns import Labels, Lists, Lookup, Strings, save
 from sublink_kb.concept import Concept
 from sublink_kb.errors import InputError, first_few, warn
+from sublink_kb.limits import MAX_NAME
 from sublink_kb.store import FORMAT, MANIFEST, KBManifest, Origin
 from sublink_kb.word_keys import name_keys
 
@@ -56,6 +57,10 @@ def _write_names(folder: Path, concepts: list[Concept]) -> None:
     for concept in concepts:
         names += dict.fromkeys(concept.names)
         first.append(len(names))
+    if len(longest := max(names, key=len)) > MAX_NAME:
+        raise InputError(
+            f'the name "{longest[:60]}..." has over {MAX_NAME:,} characters. Shorten or remove it.'
+        )
     Strings.write(folder / "names", names)
     owners = np.repeat(np.arange(len(concepts), dtype=np.int32), np.diff(first))
     save(folder / "names", first=np.array(first, np.int32), concept=owners)

@@ -4,15 +4,17 @@ import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count, islice
+from contextlib import suppress
+from itertools import count
 
 from sublink_kb.errors import InputError
-from sublink_kb.files import MAX_RECORD
+from sublink_kb.limits import MAX_PARTS, MAX_RECORD, MAX_RECORD_LINES, TOO_MANY_PARTS
 
 TITLE_ROWS = 100  # how far down a header may stand
 Rows = Iterator[tuple[int, list[str]] | InputError]
 
 _SEPARATORS = "\t,;|"
+_LINE_COST = 64  # of reading one, in characters
 _ONE_COLUMN = "\x1f"  # a separator that no text holds
 _DECLARED = re.compile(r'"?sep=(.)', re.IGNORECASE)
 
@@ -20,20 +22,38 @@ _DECLARED = re.compile(r'"?sep=(.)', re.IGNORECASE)
 class _Lines:
     """Lines that can be put back, so that an unclosed quote costs one row and not the rest of the file."""
 
-    def __init__(self, lines: Iterable[str]) -> None:
-        self._lines = iter(lines)
+    def __init__(self, name: str, lines: Iterable[str]) -> None:
+        self._name, self._lines = name, enumerate(lines, 1)
         self._again: deque[str] = deque()
+        self._spare = MAX_RECORD  # how much may be read again: each row could open a quote to the file's end
+        self._number = self._size = self._separators = 0
         self.taken: list[str] = []
 
     def __iter__(self) -> "_Lines":
         return self
 
     def __next__(self) -> str:
-        line = self._again.popleft() if self._again else next(self._lines)
+        if self._again:
+            line = self._again.popleft()
+        else:
+            self._number, line = next(self._lines)
+            self._spare += 2 * (len(line) + _LINE_COST)
+        self._size = len(line) + (self._size if self.taken else 0)
+        self._separators = max(map(line.count, _SEPARATORS)) + (self._separators if self.taken else 0)
+        if self._separators > MAX_PARTS:
+            raise InputError(f"{self._name}, line {self._number}: {TOO_MANY_PARTS}.")
         self.taken.append(line)
+        if self._size > MAX_RECORD or len(self.taken) > MAX_RECORD_LINES:
+            raise csv.Error("a quote is not closed")
         return line
 
     def keep_first(self) -> None:
+        self._spare -= sum(len(line) + _LINE_COST for line in self.taken[1:])
+        if self._spare < 0:
+            raise InputError(
+                f'{self._name}: row after row has a quote (") that is not closed, so reading stops here. '
+                "Save the table again, with any quote in a cell doubled."
+            )
         self._again.extendleft(reversed(self.taken[1:]))
         del self.taken[1:]
 
@@ -43,17 +63,18 @@ def rows_from_header(
 ) -> tuple[list[str], Rows] | None:
     """The header and the numbered rows below it. The separator is the one that makes the widest header."""
     csv.field_size_limit(MAX_RECORD)
-    lines = _Lines(text)
+    lines = _Lines(name, text)
     separators = _SEPARATORS
-    for number, line in enumerate(islice(lines, TITLE_ROWS), 1):
+    for number in range(1, TITLE_ROWS + 1):
+        lines.taken.clear()
+        if not (line := next(lines, "")):
+            break
         if number == 1 and (declared := _DECLARED.match(line)):
             separators = declared[1]
             continue
-        lines.taken = [line]
-        while line.count('"') % 2 and len(lines.taken) < 10:  # a title may hold line breaks
-            if not (more := next(lines, "")):
-                break
-            line += more
+        with suppress(StopIteration, csv.Error):
+            while line.count('"') % 2 and len(lines.taken) < 10:  # a title may hold line breaks
+                line += next(lines)
         tried = [separator for separator in separators if separator in line] or [_ONE_COLUMN]
         splits = [(separator, _padded_cells(line, separator) or []) for separator in tried]
         for separator, cells in sorted(splits, key=lambda split: -len(split[1])):
@@ -68,13 +89,13 @@ def rows_from_header(
 
 def numbered_rows(name: str, text: Iterable[str], separator: str, *, width: int) -> Rows:
     """Every row of a table that has no header."""
-    return _rows(name, _Lines(text), separator, True, width, 1)
+    return _rows(name, _Lines(name, text), separator, True, width, 1)
 
 
 def _padded_cells(record: str, separator: str) -> list[str] | None:
     """One record's cells, allowing spaces around the quotes. None where its quotes do not pair up."""
     edge = re.escape(separator)
-    record = re.sub(rf'(^|{edge}) *("(?:[^"]|"")*+") +(?={edge}|[\r\n]*$)', r"\1\2", record)
+    record = re.sub(rf'(^|{edge}) *+("(?:[^"]++|"")*+") ++(?={edge}|[\r\n]*$)', r"\1\2", record)
     try:
         return next(csv.reader([record], delimiter=separator, skipinitialspace=True, strict=True), [])
     except csv.Error:

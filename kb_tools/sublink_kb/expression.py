@@ -8,12 +8,14 @@ from itertools import islice
 
 from sublink_kb.errors import InputError, UsageError, did_you_mean
 from sublink_kb.files import open_source
+from sublink_kb.limits import MAX_LIST_LINES
 
 KINDS = ("type", "tree", "under", "action", "source", "ids", "file")
 _EMPTY_CELLS = ("nan", "<NA>")
 MAX_DEPTH = 50
 MAX_TOKENS = 2_000
-_TOKEN = re.compile(r"""[()]|(?:[:@,]\s*(?:"[^"]*"|'[^']*')|,\s+|[^\s()])+""")
+_TOKEN = re.compile(r"""[()]|(?:[:@,]\s*(?:"[^"]*"|'[^']*')|,\s+|[^\s()])++""")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _VALUE = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))""")
 
 
@@ -40,15 +42,17 @@ def listed(entries: Iterable[object], origin: str = "the list") -> Term:
     stripped = (
         str(entry).strip() for entry in entries if entry is not None and str(entry) not in _EMPTY_CELLS
     )
-    return Term("list", tuple(filter(None, stripped)), origin)
+    return Term("list", tuple(_SURROGATE.sub("\ufffd", entry) for entry in stripped if entry), origin)
 
 
 def read_list(file: str | os.PathLike[str]) -> Term:
     path = os.path.expanduser(file)  # noqa: PTH111 (Path's fails for an unknown user)
     with open_source(path) as source:
-        lines = (line.strip() for line in source.text())
+        lines = (line.strip() for line in source.lines(MAX_LIST_LINES))
         if re.match(r'"?concept"?[,;\t]', source.head_text):  # a table from `sublink kb subset`
-            return listed((re.split(r"[,;\t]", line)[0].strip('"') for line in islice(lines, 1, None)), path)
+            return listed(
+                (re.split(r"[,;\t]", line, maxsplit=1)[0].strip('"') for line in islice(lines, 1, None)), path
+            )
         # A spreadsheet quotes a cell that holds a comma.
         cells = (line[1:-1].replace('""', '"') if re.fullmatch('".*"', line) else line for line in lines)
         return listed((cell for cell in cells if not cell.startswith("#")), path)
@@ -89,15 +93,20 @@ class _Parser:
         return self.term(self.tokens.pop())
 
     def unexpected(self) -> UsageError:
-        return self.error(f'"{self.tokens[-1]}" is out of place. Join terms by and/or, and quote spaces.')
+        return self.error(
+            f'"{self.tokens[-1][:200]}" is out of place. Join terms by and/or, and quote spaces.'
+        )
 
     def term(self, token: str) -> Term:
         kind, _, rest = ("file", "", token[1:]) if token.startswith("@") else token.partition(":")
         if kind.lower() not in KINDS:
             kinds = [f"{known}:" for known in KINDS]
             raise self.error(
-                f'"{token}" is no term.{did_you_mean(f"{kind}:", kinds)} Use {" ".join(kinds)} or @FILE.'
+                f'"{token[:200]}" is no term.{did_you_mean(f"{kind}:", kinds)} '
+                f"Use {' '.join(kinds)} or @FILE."
             )
+        if _SURROGATE.search(rest) and kind.lower() != "file":
+            raise self.error("it holds bytes that are no text. Type it again, in a terminal set to UTF-8.")
         values = tuple(filter(None, ("".join(groups).strip() for groups in _VALUE.findall(rest))))
         if not values:
             raise self.error(f'"{token}" has no value. Put one straight after it.')

@@ -3,7 +3,10 @@
 import codecs
 import gzip
 import io
+import math
 import os
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,11 +18,9 @@ from typing import IO, cast
 from xopen import xopen
 
 from sublink_kb.errors import InputError
+from sublink_kb.limits import MAX_RECORD, MAX_RECORD_LINES, refuse_bomb, too_large
 
 HEAD_BYTES = 1 << 16
-MAX_RECORD = 64_000_000  # characters of one line or record, its markup included
-MAX_RECORD_LINES = 1_000_000  # of one record, and of blank lines in a row
-MAX_RATIO = 500  # of unpacked to packed size, once past MAX_RECORD
 _GZIP = b"\x1f\x8b"
 _COMPRESSED = (_GZIP, b"BZh", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd")
 _MARKS = (
@@ -85,14 +86,6 @@ class _Unpacked(io.BufferedIOBase):
         return data
 
 
-def refuse_bomb(name: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(MAX_RECORD, MAX_RATIO * packed):
-        raise InputError(
-            f"{name} unpacks to over {MAX_RATIO} times its size, which real data does not. "
-            "If you trust it, save it without compression."
-        )
-
-
 class Source:
     """An open input: its `name` for messages, its first bytes for detection, and the whole `stream`."""
 
@@ -112,20 +105,31 @@ class Source:
         errors = "windows-1252" if self.encoding == "utf-8-sig" else "replace"
         return io.TextIOWrapper(self.stream, self.encoding, errors, newline="")
 
-    def lines(self) -> Iterator[str]:
-        """The lines of `text()`, in bounded memory."""
+    def lines(self, most: float = math.inf) -> Iterator[str]:
+        """The lines of `text()`, in bounded memory. A caller that keeps them all says how many at `most`."""
         blank = 0
         for number, line in enumerate(iter(partial(self.text().readline, MAX_RECORD + 1), ""), 1):
             blank = blank + 1 if line.isspace() else 0
             if len(line) > MAX_RECORD or blank > MAX_RECORD_LINES:
-                raise self.too_large(number)
+                raise too_large(self.name, number)
+            if number > most:
+                raise InputError(f"{self.name} has over {most:,} lines. Check that it is the right file.")
             yield line
 
-    def too_large(self, line: int) -> InputError:
-        return InputError(
-            f"{self.name}, line {line}: a record has over {MAX_RECORD:,} characters or {MAX_RECORD_LINES:,} "
-            "lines, so reading stops here. Split or remove it."
-        )
+    def utf8_chunks(self, encoding: str) -> Iterator[bytes]:
+        """Bytes in which ASCII marks can be searched for. UTF-8 passes through unchecked."""
+        chunks = iter(partial(self.stream.read1, HEAD_BYTES), b"")
+        if encoding == "utf-8-sig":
+            return chunks
+        return (text.encode(errors="replace") for text in codecs.iterdecode(chunks, encoding, "replace"))
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """The content as a file, for a format that is read from its end."""
+        with self.path.open("rb") if self.path else tempfile.TemporaryFile() as file:
+            if not self.path:
+                shutil.copyfileobj(self.stream, file)
+            yield file
 
 
 def _head(stream: io.BufferedIOBase, *, may_block: bool) -> bytes:

@@ -32,13 +32,11 @@ def tree_types(tree_numbers: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({name for name in types if name}))
 
 
-def with_types(records: Iterable[Concept]) -> list[Concept]:
-    """Type descriptors by their trees, and supplementary records by the headings that they map to."""
-    return list(iter_with_types(records))
+def with_types(records: Iterable[Concept]) -> Iterator[Concept]:
+    """Type descriptors by their trees, and supplementary records by the headings that they map to.
 
-
-def iter_with_types(records: Iterable[Concept]) -> Iterator[Concept]:
-    """The same as a stream, in the same order. A record keeps its own types where the trees give none."""
+    The order stays. A record keeps its own types where the trees give none.
+    """
     own: dict[str, tuple[str, ...]] = {}
 
     def typed(record: Concept) -> Concept:

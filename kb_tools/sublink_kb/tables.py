@@ -9,6 +9,7 @@ from functools import partial
 from sublink_kb import delimited, workbooks
 from sublink_kb.errors import InputError, did_you_mean, first_few
 from sublink_kb.files import Source
+from sublink_kb.limits import MAX_COLUMNS
 
 Row = tuple[int, list[str]]
 _NOT_WORD = re.compile(r"[\W_]+")
@@ -53,7 +54,7 @@ def read_table(source: Source, wanted: Sequence[Collection[str]], how: str = "."
     rejected: list[list[str]] = []
 
     def is_header(cells: list[str]) -> bool:
-        rejected.append([cell.strip()[:40] for cell in cells if cell.strip()])
+        rejected.append([cell.strip()[:40] for cell in cells[:MAX_COLUMNS] if cell.strip()])
         return _has_all(wanted, cells)
 
     if workbooks.is_workbook(source):
@@ -63,6 +64,10 @@ def read_table(source: Source, wanted: Sequence[Collection[str]], how: str = "."
     if found is None:
         raise _no_header(source.name, wanted, rejected, how)
     titles, rows = found
+    if len(titles) > MAX_COLUMNS:
+        raise InputError(
+            f"{source.name} has over {MAX_COLUMNS:,} columns. Remove those that you do not need."
+        )
     return Table(_unique(titles), _filled(source.name, titles, rows))
 
 
@@ -89,12 +94,12 @@ def _no_header(name: str, wanted: Sequence[Collection[str]], rows: list[list[str
 
 def _unique(titles: list[str]) -> tuple[str, ...]:
     header: dict[str, None] = {}
+    copies: dict[str, int] = {}
     for position, written in enumerate(titles, 1):
         title = base = written.strip() or f"column {position}"
-        copy = 1
         while title in header:
-            copy += 1
-            title = f"{base} ({copy})"
+            copies[base] = copies.get(base, 1) + 1
+            title = f"{base} ({copies[base]})"
         header[title] = None
     return tuple(header)
 

@@ -1,6 +1,7 @@
 """What each term of the subset language selects in a KB."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
@@ -31,11 +32,14 @@ def _labelled(labels: Labels, term: Term) -> Mask:
 
 
 def _tree(kb: KB, term: Term) -> Mask:
-    numbers, prefixes = kb.tree_numbers.vocabulary(), tuple(value.upper() for value in term.values)
+    numbers, prefixes = kb.tree_numbers.vocabulary(), dict.fromkeys(value.upper() for value in term.values)
+    ordered, wanted = sorted(numbers), set()
     for prefix in prefixes:
-        if not any(number.startswith(prefix) for number in numbers):
+        below = ordered[bisect_left(ordered, prefix) : bisect_left(ordered, f"{prefix}\U0010ffff")]
+        if not below:
             raise _error(term, f"no tree number of this KB starts with {prefix}. One looks like C14.907.")
-    placed = kb.tree_numbers.holding([number.startswith(prefixes) for number in numbers])
+        wanted.update(below)
+    placed = kb.tree_numbers.holding([number in wanted for number in numbers])
     supplementary = ~kb.tree_numbers.holding([True] * len(numbers))
     return placed | (supplementary & kb.parents.holding(placed))
 

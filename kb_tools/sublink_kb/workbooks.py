@@ -11,12 +11,13 @@ from typing import Any
 
 from sublink_kb.delimited import TITLE_ROWS, Rows
 from sublink_kb.errors import InputError, first_few, warn
-from sublink_kb.files import Source, refuse_bomb
+from sublink_kb.files import Source
+from sublink_kb.limits import MAX_SHEET_ROWS, MAX_WORKBOOK, refuse_bomb
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 # What openpyxl lets through from a damaged file; XML parsers raise kinds of SyntaxError.
-_DAMAGE = (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, ValueError)
+_DAMAGE = (zipfile.BadZipFile, ArithmeticError, LookupError, RuntimeError, SyntaxError, TypeError, ValueError)
 
 
 def is_workbook(source: Source) -> bool:
@@ -48,6 +49,17 @@ def _damaged(name: str, error: Exception) -> InputError:
     return InputError(f"{name} is not a whole Excel workbook ({error}). Save it again as .xlsx or CSV.")
 
 
+def _packed(source: Source) -> io.BytesIO:
+    """The file, once its parts are known to be of a size that may be unpacked."""
+    with source.seekable() as file, zipfile.ZipFile(file) as parts:
+        packed, unpacked = file.seek(0, io.SEEK_END), sum(part.file_size for part in parts.infolist())
+        refuse_bomb(source.name, packed, unpacked)
+        if max(packed, unpacked) > MAX_WORKBOOK:
+            raise InputError(f"{source.name} unpacks to over {MAX_WORKBOOK:,} bytes. Save it as CSV.")
+        file.seek(0)
+        return io.BytesIO(file.read())
+
+
 def _sheets(source: Source) -> list[Any]:
     import openpyxl
 
@@ -57,11 +69,7 @@ def _sheets(source: Source) -> list[Any]:
         )
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which we do not read
-            packed = io.BytesIO(source.stream.read())  # a zip is read from its end, which a pipe has not
-            with zipfile.ZipFile(packed) as parts:
-                refuse_bomb(
-                    source.name, len(packed.getvalue()), sum(part.file_size for part in parts.infolist())
-                )
+            packed = _packed(source)
             return list(openpyxl.load_workbook(packed, read_only=True, data_only=True).worksheets)
     except _DAMAGE as error:
         raise _damaged(source.name, error) from None
@@ -71,6 +79,8 @@ def _rows(name: str, sheet: Any) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # some programs write a wrong size, which would cut the sheet short
     try:
         for number, row in enumerate(sheet.iter_rows(), 1):
+            if number > MAX_SHEET_ROWS:  # openpyxl fills in every row up to the number that the next claims
+                raise ValueError(f"a sheet has over {MAX_SHEET_ROWS:,} rows")
             yield number, [_text(cell) for cell in row]
     except _DAMAGE as error:
         raise _damaged(name, error) from None

@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from sublink_kb.errors import InputError
 from sublink_kb.files import HEAD_BYTES, Source
+from sublink_kb.limits import MAX_PARTS, MAX_RECORD, TOO_MANY_PARTS, too_large, xml_parts
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
 
-_PROLOG = re.compile(r"<\?.*?(?:\?>|\Z)|<!--.*?(?:-->|\Z)|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>", re.DOTALL)
-_OPENING_TAG = re.compile(r"\s*<(?:[\w.-]+:)?([^\W\d][\w.-]*)[\s/>]")
+_PROLOG = r"(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*+)?>)*+"
+_OPENING_TAG = re.compile(_PROLOG + r"<(?:[\w.-]+:)?([^\W\d][\w.-]*)[\s/>]", re.DOTALL)
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 
 
 def root_tag(source: Source) -> str | None:
     """The name of the outermost element, without its prefix, or None if this is not XML. Consumes nothing."""
-    opening = _OPENING_TAG.match(_PROLOG.sub("", source.head_text))
+    opening = _OPENING_TAG.match(source.head_text)
     return opening[1] if opening else None
 
 
@@ -42,7 +43,13 @@ def iter_elements(source: Source, tags: Collection[str]) -> Iterator["_Element"]
         remove_comments=True,
         remove_pis=True,
     )
+    size, parts, start = 0, 0, 1  # of what has been parsed since the last element was freed, and its line
     for chunk in _chunks(source, recode=not trusted):
+        size, parts = size + len(chunk), parts + xml_parts(chunk)
+        if size > MAX_RECORD:
+            raise too_large(source.name, start)
+        if parts > MAX_PARTS:
+            raise InputError(f"{source.name}, line {start}: {TOO_MANY_PARTS}.")
         failure: tuple[int | None, str] | None = None
         try:
             parser.feed(chunk) if chunk else parser.close()
@@ -52,6 +59,7 @@ def iter_elements(source: Source, tags: Collection[str]) -> Iterator["_Element"]
         for _, element in parser.read_events() if chunk or not failure else ():
             yield element
             if next(element.iterancestors(*wanted), None) is None:
+                size, parts, start = 0, 0, cast(int, element.sourceline)
                 _free(element)
         # With entities left alone, lxml does not raise for an undeclared one, though the parser has stopped.
         if fatal := parser.feed_error_log.filter_from_fatals():

@@ -1,15 +1,12 @@
 """What the `sublink kb` commands print."""
 
-import codecs
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 import msgspec
 
 from sublink.formats.characters import one_line
-from sublink.formats.delimited import _cell
+from sublink.formats.delimited import write_csv_rows, write_tsv_rows
 from sublink.search import Hit
 from sublink_kb.store import KB
 from sublink_kb.subset import Subset
@@ -62,10 +59,6 @@ def hit_lines(hits: Sequence[Hit]) -> Iterator[str]:
 
 def write_table(kb: KB, subset: Subset, out: IO[bytes], *, commas: bool) -> None:
     """The columns `concept`, `name` and `types`. No cell is a formula to a spreadsheet."""
-    out.write(codecs.BOM_UTF8 if commas else b"")  # without it, Excel reads the locale's code page
-    text = io.StringIO()
-    writer = csv.writer(text) if commas else csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(["concept", "name", "types"])
-    for row in subset.mask.nonzero()[0].tolist():
-        writer.writerow(one_line(_cell(v)) for v in (kb.ids[row], kb.name(row), "|".join(kb.types[row])))
-    out.write(text.getvalue().encode())
+    members = subset.mask.nonzero()[0].tolist()
+    rows = ([one_line(v) for v in (kb.ids[row], kb.name(row), "|".join(kb.types[row]))] for row in members)
+    (write_csv_rows if commas else write_tsv_rows)([[["concept", "name", "types"], *rows]], out)

@@ -11,6 +11,7 @@ from sublink_kb.files import open_source
 from sublink_kb.readers.names import tidy
 from sublink_kb.tables import Row, column_key
 
+MAX_ROWS = 1_000_000
 _TEXT = ("text", "mention", "string", "term", "phrase", "name")
 _CONCEPT = ("concept", "conceptid", "id", "curie", "code", "meshid", "mesh", "cui")
 
@@ -46,7 +47,9 @@ def _rows(path: str) -> tuple[tuple[int, int] | None, list[Row | InputError]]:
         if workbooks.is_workbook(source):
             if not (found := workbooks.rows_from_header(source, _is_header)):
                 raise InputError(f'{path} has no header. Put "text" and "concept" above the columns.')
-        elif not (found := delimited.rows_from_header(path, lines := list(source.text()), _is_header)):
+        elif not (
+            found := delimited.rows_from_header(path, lines := list(source.lines(MAX_ROWS)), _is_header)
+        ):
             separator = next((s for s in "\t;," if s in source.head_text), "\t")
             return None, list(delimited.numbered_rows(path, lines, separator, width=2))
         return _columns(found[0]), list(found[1])

@@ -18,7 +18,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?")
 
 
-def safe_cell(value: Any) -> str:
+def _cell(value: Any) -> str:
     """Text that no spreadsheet runs as a formula."""
     text = "" if value is None else value if isinstance(value, str) else msgspec.json.encode(value).decode()
     text = text.replace("\0", "\ufffd")
@@ -53,7 +53,7 @@ def write_tsv_rows(tables: Iterable[list[list[Any]]], out: IO[bytes]) -> None:
     """Tabs and line breaks become spaces, so that `cut` and `awk` see one row a line."""
     for rows in tables:
         text = io.StringIO()
-        cells = ([one_line(safe_cell(value)) for value in row] for row in rows)
+        cells = ([one_line(_cell(value)) for value in row] for row in rows)
         csv.writer(text, delimiter="\t", lineterminator="\n").writerows(cells)
         out.write(text.getvalue().encode())
 
@@ -62,5 +62,5 @@ def write_csv_rows(tables: Iterable[list[list[Any]]], out: IO[bytes]) -> None:
     out.write(codecs.BOM_UTF8)  # without it, Excel reads the locale's code page
     for rows in tables:
         text = io.StringIO()
-        csv.writer(text).writerows(map(safe_cell, row) for row in rows)
+        csv.writer(text).writerows(map(_cell, row) for row in rows)
         out.write(text.getvalue().encode())

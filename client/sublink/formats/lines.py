@@ -1,20 +1,11 @@
-"""Chunks, lines, and records made of lines, in bounded memory."""
+"""Lines, and records made of lines, in bounded memory."""
 
-import codecs
 from collections.abc import Callable, Iterator
-from functools import partial
 
-from sublink_kb.files import HEAD_BYTES, MAX_RECORD, MAX_RECORD_LINES, Source
+from sublink_kb.files import Source
+from sublink_kb.limits import MAX_RECORD, MAX_RECORD_LINES, too_large
 
 Line = tuple[int, str]
-
-
-def utf8_chunks(source: Source, encoding: str) -> Iterator[bytes]:
-    """Bytes in which ASCII marks can be searched for. UTF-8 passes through unchecked."""
-    chunks = iter(partial(source.stream.read1, HEAD_BYTES), b"")
-    if encoding == "utf-8-sig":
-        return chunks
-    return (text.encode(errors="replace") for text in codecs.iterdecode(chunks, encoding, "replace"))
 
 
 def numbered_lines(source: Source) -> Iterator[Line]:
@@ -37,7 +28,7 @@ def line_records(source: Source, starts_record: Callable[[str], bool]) -> Iterat
             record.append((number, line))
             size += len(line)
             if size > MAX_RECORD or len(record) > MAX_RECORD_LINES:
-                raise source.too_large(record[0][0])
+                raise too_large(source.name, record[0][0])
     except Exception:
         if record and closed:  # the file broke off after this record, not in it
             yield record

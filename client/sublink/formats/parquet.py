@@ -1,9 +1,6 @@
 """Parquet: a row is a document on the way in, and a mention on the way out. Needs the `batch` extra."""
 
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from itertools import islice
 from typing import IO
 
@@ -15,6 +12,7 @@ from sublink.formats.fields import Columns, document_of, table_columns
 from sublink.result import Result, to_rows
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
+from sublink_kb.limits import refuse_bomb
 
 with needs_extra("batch"):
     import pyarrow as pa
@@ -65,6 +63,9 @@ def write(results: Iterable[Result], out: IO[bytes]) -> None:
 
 
 def _documents(file: pq.ParquetFile, name: str, columns: Columns) -> Iterator[Document | InputError]:
+    for group in map(file.metadata.row_group, range(file.num_row_groups)):
+        chunks = list(map(group.column, range(group.num_columns)))
+        refuse_bomb(name, sum(c.total_compressed_size for c in chunks), group.total_byte_size)
     found = table_columns(name, file.schema_arrow.names, columns)
     rows = (row for batch in file.iter_batches(256, use_threads=False) for row in batch.to_pylist())
     for number, row in enumerate(rows, 1):
@@ -78,13 +79,7 @@ def _documents(file: pq.ParquetFile, name: str, columns: Columns) -> Iterator[Do
 
 
 def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
-    with ExitStack() as stack:
-        seekable: IO[bytes]  # Parquet is read from its end
-        if source.path:
-            seekable = stack.enter_context(source.path.open("rb"))
-        else:
-            seekable = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(source.stream, seekable)
+    with source.seekable() as seekable:
         try:
             yield from _documents(
                 pq.ParquetFile(seekable, buffer_size=1 << 20, pre_buffer=False), source.name, columns

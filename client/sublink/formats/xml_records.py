@@ -10,9 +10,9 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from sublink.document import Document
-from sublink.formats.lines import utf8_chunks
 from sublink_kb.errors import InputError
-from sublink_kb.files import MAX_RECORD, Source
+from sublink_kb.files import Source
+from sublink_kb.limits import MAX_PARTS, MAX_RECORD, TOO_MANY_PARTS, too_large, xml_parts
 from sublink_kb.xml import iter_elements, root_tag
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[
         line, scanned = line + piece[2].count(b"\n"), scanned - length
         return piece
 
-    for chunk in chain(utf8_chunks(source, _encoding(source)), [b""]):
+    for chunk in chain(source.utf8_chunks(_encoding(source)), [b""]):
         buffer += chunk
         while mark := marks.search(buffer, scanned):
             start, scanned, text = mark.start(), mark.end(), bytes(mark[0])
@@ -80,7 +80,7 @@ def _pieces(source: Source, tags: Collection[str], root: str) -> Iterator[tuple[
         else:
             scanned = max(scanned, len(buffer) - _LONGEST_TAG)
         if len(buffer) > MAX_RECORD:
-            raise source.too_large(line)
+            raise too_large(source.name, line)
     if tag or not ended:
         raise InputError(
             f"{source.name}, line {line}: the XML is cut short. Download or copy the file again."
@@ -130,6 +130,8 @@ def xml_records(
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, collect_ids=False)
 
     def parse(record: bytes, tag: str) -> Iterable["_Element"]:
+        if len(record) > MAX_PARTS and xml_parts(record) > MAX_PARTS:
+            raise ValueError(TOO_MANY_PARTS)
         try:  # twice as fast as streaming, and nearly every record is plain UTF-8 that stands on its own
             return [etree.fromstring(record, parser)]
         except etree.XMLSyntaxError:

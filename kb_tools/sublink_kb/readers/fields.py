@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from sublink_kb.concept import Concept, curie
 from sublink_kb.errors import InputError, did_you_mean, first_few, warn
+from sublink_kb.limits import MAX_CELL
 from sublink_kb.readers.names import distinct, tidy
 from sublink_kb.readers.options import ReadOptions
 from sublink_kb.readers.semantic_types import with_implied_types
@@ -30,9 +31,9 @@ _USUAL = {  # in order of preference; those after id and name may be plural, and
     "alt_ids": "alt id, alternative id, obsolete id, old id",
 }
 _OF_NAMES = re.compile(r"(?:name|synonym|term|label|symbol|alias|aliases)s?\d*$|^synonym")
-_NUMBERING = re.compile(r"s?\d*$")
+_NUMBERING = re.compile(r"s?\d{0,9}$")
 _NOTHING = {"", "-", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "nan", "NaN", "\\N"}
-_SEMICOLON = re.compile(r";(?![^(\[]*[)\]])")  # but not the one in "t(9;22)"
+_SEMICOLON = re.compile(r";(?![^(\[]{0,200}[)\]])")  # but not the one in "t(9;22)"
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 
 
@@ -93,6 +94,10 @@ class ConceptMaker:
         self._synonym_cells: Counter[str] = Counter()
 
     def make(self, place: str, record: Mapping[str, Value], columns: Mapping[str, list[str]]) -> Concept:
+        where = f"{self._file}, {place}"
+        if any(len(record[title]) > MAX_CELL for titles in columns.values() for title in titles):
+            raise InputError(f"{where}: a cell has over {MAX_CELL:,} characters or values. Check its quotes.")
+
         def single(field: str) -> tuple[str, ...]:
             value = record[columns[field][0]] if field in columns else ""
             return distinct([value] if isinstance(value, str) else value)
@@ -103,7 +108,6 @@ class ConceptMaker:
             return distinct(part for title in columns[field] for part in self._split(record[title], field))
 
         ids, names = single("id"), tuple(dict.fromkeys(single("name") + several("synonyms")))
-        where = f"{self._file}, {place}"
         if not ids or ids[0] in _NOTHING:
             what = f'"{names[0]}"' if names else "this entry"
             raise InputError(f"{where}: {what} has no id. {self._advice('id', columns)}")
@@ -155,7 +159,7 @@ class ConceptMaker:
         if (cell := tidy(value)) in _NOTHING:
             return []
         if cell.startswith(("['", '["', "[]")):  # a list, as pandas writes it
-            with suppress(SyntaxError, ValueError, TypeError):
+            with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
                 return [str(item) for item in ast.literal_eval(cell)]
         lines = value.strip().splitlines()
         if separator := self._options.separator or ("|" if "|" in value else None):

@@ -10,7 +10,11 @@ from pathlib import Path, PurePath
 
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source, open_source
+from sublink_kb.limits import refuse_bomb
 from sublink_kb.workbooks import is_workbook
+
+# What zipfile raises for a password, an unknown compression, or a damaged name or offset.
+_UNREADABLE = (RuntimeError, OSError, ValueError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +29,7 @@ class InputFile:
                 file = (
                     self.place if isinstance(self.place, Path) else stack.enter_context(self.place.open("rb"))
                 )
-            except (RuntimeError, zipfile.BadZipFile) as error:  # a password, or an unknown compression
+            except _UNREADABLE as error:
                 raise InputError(f"{self.name} cannot be unpacked ({error}). Unpack it yourself.") from None
             yield stack.enter_context(open_source(file, self.name))
 
@@ -44,7 +48,11 @@ def find_files(path: Path, stack: ExitStack) -> InputFile | list[InputFile]:
     with open_source(path, name) as source:
         if not (source.path and source.head.startswith(b"PK\x03\x04")) or is_workbook(source):
             return InputFile(name, path)
-        archive = stack.enter_context(zipfile.ZipFile(path))
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(path))
+        except (RuntimeError, ValueError) as error:
+            raise InputError(f"{name} cannot be unpacked ({error}). Unpack it yourself.") from None
+    refuse_bomb(name, path.stat().st_size, sum(member.file_size for member in archive.infolist()))
     members = sorted(m for m in archive.namelist() if not m.endswith("/") and _is_visible(PurePath(m)))
     return [InputFile(f"{name}/{member}", zipfile.Path(archive, member)) for member in members]
 

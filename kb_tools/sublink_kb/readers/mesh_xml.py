@@ -9,7 +9,7 @@ import msgspec
 from sublink_kb.concept import Concept
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
-from sublink_kb.mesh import iter_with_types
+from sublink_kb.mesh import with_types
 from sublink_kb.readers.inputs import InputFile
 from sublink_kb.readers.names import distinct
 from sublink_kb.readers.options import ReadOptions
@@ -36,7 +36,7 @@ def read(files: Sequence[InputFile], options: ReadOptions) -> Iterator[Concept]:
     supplements = (
         _concept(*found, "SupplementalRecord", classes) for found in _records(files, "SupplementalRecord")
     )
-    return iter_with_types(chain(_with_parents(descriptors), supplements))
+    return with_types(chain(_with_parents(descriptors), supplements))
 
 
 def _record_tag(source: Source) -> str:

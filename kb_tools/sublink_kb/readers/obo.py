@@ -9,6 +9,7 @@ import msgspec
 from sublink_kb.concept import Concept
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
+from sublink_kb.limits import MAX_RECORD, MAX_RECORD_LINES, too_large
 from sublink_kb.readers.inputs import InputFile
 from sublink_kb.readers.names import distinct
 from sublink_kb.readers.options import ReadOptions
@@ -17,10 +18,11 @@ from sublink_kb.readers.retired import retired_ids
 _Tags = defaultdict[str, list[str]]
 
 _TYPE_OF_PREFIX = {"DOID": "Disease", "MONDO": "Disease", "Orphanet": "Disease", "CHEBI": "Chemical"}
-_SIGNATURE = re.compile(r"(?:^|[\r\n])\s*(?:format-version:|\[Term\]\s*[\r\n])")
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"([^\[{!]*)')
+_SIGNATURE = re.compile(r"(?:^|[\r\n])[^\S\r\n]*+(?:format-version:|\[Term\]\s*[\r\n])")
+_QUOTED = re.compile(r'"((?:[^"\\]++|\\.)*+)"([^\[{!]*)')
 # Only with a space before it and `=` in it is a brace a qualifier: chemical names have braces too.
-_TRAILER = re.compile(r"\s+(?:\{[^{}=]+=.*\}\s*)?(?:!.*)?$")
+_TRAILER = re.compile(r"\s(?:!|\{[^{}=]++=)")
+_QUALIFIER_END = re.compile(r"\}\s*+(?:!|$)")
 _ESCAPE = re.compile(r"\\(.)")
 _SYNONYM_TAGS = ("synonym", "exact_synonym", "narrow_synonym", "related_synonym")
 _NOT_NAMES = {"BROAD", "FORMULA", "InChI", "InChIKey", "SMILES"}
@@ -75,12 +77,20 @@ def _terms(source: Source) -> Iterator[tuple[int, _Tags]]:
 
 
 def _lines(source: Source) -> Iterator[tuple[int, str]]:
-    begun = ""
-    for number, written in enumerate(source.text(), 1):
-        line, begun = (begun + written).strip().lstrip("\ufeff"), ""
-        if line.endswith("\\") and (len(line) - len(line.rstrip("\\"))) % 2:  # continued on the next line
-            begun = line[:-1]
-        elif line and not line.startswith("!"):
+    """Continued lines are joined."""
+    parts: list[str] = []
+    start = size = 0  # of the stanza
+    for number, written in enumerate(source.lines(), 1):
+        line = written.rstrip() if parts else written.strip().lstrip("\ufeff")
+        start, size = (number, 0) if line.startswith("[") and not parts else (start, size + len(line))
+        if size > MAX_RECORD or number - start > MAX_RECORD_LINES:
+            raise too_large(source.name, start or 1)
+        if line.endswith("\\") and (len(line) - len(line.rstrip("\\"))) % 2:
+            parts.append(line[:-1])
+            continue
+        if parts:
+            line, parts = "".join([*parts, line]).strip(), []
+        if line and not line.startswith("!"):
             yield number, line
 
 
@@ -88,8 +98,15 @@ def _unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda escape: " " if escape[1] in "ntW" else escape[1], text)
 
 
+def _bare(value: str) -> str:
+    """Without the qualifiers and the comment that may follow it."""
+    last_end = max((end.start() for end in _QUALIFIER_END.finditer(value)), default=0)
+    starts = (t.start() for t in _TRAILER.finditer(value) if t[0][1] == "!" or t.end() <= last_end)
+    return value[: next(starts, None)]
+
+
 def _values(tags: _Tags, tag: str) -> tuple[str, ...]:
-    return distinct(_unescaped(_TRAILER.sub("", value)) for value in tags[tag])
+    return distinct(_unescaped(_bare(value)) for value in tags[tag])
 
 
 def _synonyms(tags: _Tags, where: str) -> Iterator[str]:

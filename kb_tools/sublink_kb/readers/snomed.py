@@ -101,8 +101,8 @@ def _active(
 
 def _rows(source: Source, width: int) -> Iterator[list[str]]:
     """RF2 has no quoting: a quote is a character of the term."""
-    for number, line in enumerate(source.text(), 1):
-        row = line.strip().split("\t")
+    for number, line in enumerate(source.lines(), 1):
+        row = line.strip().split("\t", width)
         if len(row) == width and row[2] in ("0", "1") and row[0].replace("-", "").isalnum():
             yield row
         elif row[0].strip().lower() not in ("", "id"):

@@ -7,7 +7,7 @@ from itertools import chain
 from sublink_kb.concept import Concept
 from sublink_kb.errors import InputError
 from sublink_kb.files import Source
-from sublink_kb.mesh import iter_with_types
+from sublink_kb.mesh import with_types
 from sublink_kb.readers.fields import (
     ConceptMaker,
     check_chosen_columns,
@@ -39,7 +39,7 @@ def read(files: Sequence[InputFile], options: ReadOptions) -> Iterator[Concept]:
             if first := next(concepts, None):
                 untyped_mesh = has_trees and first.id.startswith("MESH:") and "types" not in columns
                 concepts = chain([first], concepts)
-                yield from iter_with_types(concepts) if untyped_mesh else concepts
+                yield from with_types(concepts) if untyped_mesh else concepts
 
 
 def _required(options: ReadOptions) -> list[list[str]]:

@@ -100,8 +100,8 @@ def _rows(files: Iterable[InputFile], table: str) -> Iterator[list[str]]:
     start, width = _TABLES[table]
     for file in files:
         with file.open() as source:
-            for number, line in enumerate(source.text(), 1):
-                row = line.split("|")
+            for number, line in enumerate(source.lines(), 1):
+                row = line.split("|", width + 1)
                 if len(row) == width + 1 and start.match(line):
                     yield row
                 elif line.strip():

@@ -1,0 +1,92 @@
+"""Write a tiny bundle, KB and batch folder with the real commands, for a format version that is new.
+
+    python -m tests.compatibility.make_fixtures
+
+A folder that exists is never made again: it stands for what a user stored with an earlier release.
+"""
+
+import itertools
+import os
+import shutil
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+from sublink import bundle
+from sublink.batch import folder
+from sublink.cli import app
+from sublink_kb import store
+from sublink_kb.building import store_thresholds
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+DRUGS = {"aspirin": "X:1", "lithium": "X:2", "heparin": "X:3"}
+DISEASES = {"tremor": "X:5", "shaking": "X:5", "gout": "X:6", "renal failure": "X:7"}
+TEMPLATES = ("{0} caused {1} in rats.", "we saw {1} after {0}.")
+
+
+def run(line: str, *more: object) -> None:
+    assert not app([*line.split(), *map(str, more)], standalone_mode=False)
+
+
+def write_corpus() -> None:
+    lines = []
+    for number, (template, *pair) in enumerate(itertools.product(TEMPLATES, DRUGS, DISEASES)):
+        text = template.format(*pair)
+        lines += [f"{number}|t|{text}", f"{number}|a|"]
+        for name, kind in zip(pair, ("Chemical", "Disease"), strict=True):
+            start, curie = text.index(name), (DRUGS | DISEASES)[name]
+            lines.append(f"{number}\t{start}\t{start + len(name)}\t{name}\t{kind}\t{curie}")
+    Path("corpus.txt").write_text("\n".join(lines))
+
+
+def write_base() -> None:
+    import torch
+    from transformers import BertConfig, BertModel
+
+    from sublink_export.training.vocabulary import learn_tokenizer
+
+    words = [*DRUGS, *DISEASES, *TEMPLATES]
+    tokenizer = learn_tokenizer(words * 9, size=200, max_length=128)
+    sizes = {"hidden_size": 32, "intermediate_size": 24, "num_hidden_layers": 1, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    config = BertConfig(vocab_size=len(tokenizer), max_position_embeddings=132, **sizes)
+    BertModel(config).save_pretrained("base")
+    tokenizer.save_pretrained("base")
+
+
+def make_bundle(out: Path) -> None:
+    write_corpus()
+    write_base()
+    train = "corpus.txt --base base --learning-rate 5e-3 --device cpu"
+    run(f"train tagger {train} --epochs 80 --batch-size 128 -o tagger")
+    names = "--encoder base --pooling mean --aliases corpus.txt --kb kb.csv"
+    run(f"export --compact --tagger tagger {names} -o names")
+    train += " --kb kb.csv"
+    run(f"train retriever {train} --models names --epochs 80 --batch-size 1024 -o retriever")
+    run(f"train reader {train} --models names --epochs 250 --batch-size 1024 -o reader")
+    run(f"train generator {train} --decoder-layers 1 --epochs 300 --batch-size 256 --swap 0 -o gen")
+    run("export --compact --models names --retriever retriever --reader reader --generator gen -o", out)
+
+
+def main() -> None:
+    models, kb = FIXTURES / f"bundle-{bundle.FORMAT}", FIXTURES / f"kb-{store.FORMAT}"
+    linked = FIXTURES / f"batch-{folder.FORMAT}"
+    with tempfile.TemporaryDirectory() as work, chdir(work):  # so that the stored paths are short
+        os.environ["SUBLINK_CACHE"] = f"{work}/cache"
+        shutil.copytree(FIXTURES / "sources", work, dirs_exist_ok=True)
+        if not models.exists():
+            make_bundle(models)
+        shutil.copytree(models, "bundle")
+        if not kb.exists():
+            run("kb build kb.csv --models bundle -o whole")
+            run("kb subset type:Disease,Chemical --kb whole --models bundle -o", kb)
+            store_thresholds(kb, "ner-ned", {"threshold": 0.25, "prune": 0.25})
+        shutil.copytree(kb, "kb")
+        if not linked.exists():
+            run("batch base.xml update.xml --kb kb --models bundle --device cpu --workers 1 -o", linked)
+    for lock in FIXTURES.rglob("*.lock"):
+        lock.unlink()
+
+
+if __name__ == "__main__":
+    main()
