@@ -9,7 +9,7 @@ import msgspec
 
 from sublink_kb.errors import InputError
 
-FORMAT = 1
+FORMAT = 2  # only an ensemble or a text-to-text generator needs it: any other bundle is written as 1
 MANIFEST = "bundle.json"
 ALIASES = "aliases.tsv"
 STARTER = Path(__file__).with_name("starter")
@@ -25,6 +25,14 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     dimension: int = 0  # of an encoder's vectors, or of a token in a generator's cache
     encoder: str = ""  # the id of the name encoder in whose space a retriever's vectors lie
     start_token: int = 0  # what a generator's decoder reads first
+    style: str = ""  # of a text-to-text generator's prompts, "t5" or "gpt". Other generators write markup.
+    topics: bool = False  # whether such a generator has learned them
+    members: tuple["Model", ...] = ()  # of an ensemble, which has no files of its own
+    weights: dict[str, float] = {}  # a member's share of the mean, for each type that it knows
+
+    def parts(self) -> dict[str, "Model"]:
+        """The models that have graphs, by what they add to the role's name: members count from 1."""
+        return {str(number): member for number, member in enumerate(self.members, 1)} or {"": self}
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -68,9 +76,12 @@ class Bundle:
         return InputError(f"{self.path / name} is damaged: {cause}. {fix}.")
 
     def model(self, role: str) -> Model:
-        if role not in self.manifest.models:
+        """A role's model, or an ensemble's member, such as `tagger2`."""
+        whole = self.manifest.models
+        models = whole | {name + n: part for name in whole for n, part in whole[name].parts().items()}
+        if role not in models:
             raise InputError(f"the bundle {self.path} has no {role}. Add one with: sublink export --{role}")
-        return self.manifest.models[role]
+        return models[role]
 
     def read(self, name: str) -> bytes:
         """A file's content, checked against the manifest."""
@@ -92,5 +103,6 @@ def write_manifest(
     """Make a bundle of the files in a folder."""
     paths = sorted(path for path in folder.iterdir() if path.name != MANIFEST)
     files = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()}
-    manifest = msgspec.json.encode(Manifest(FORMAT, models, files, weights, thresholds))
+    version = FORMAT if any(model.members or model.style for model in models.values()) else 1
+    manifest = msgspec.json.encode(Manifest(version, models, files, weights, thresholds))
     (folder / MANIFEST).write_bytes(msgspec.json.format(manifest, indent=2) + b"\n")

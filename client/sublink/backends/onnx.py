@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sublink.backends import Span, embedding, generation, reading, retrieving, tagging
+from sublink.backends import Span, embedding, ensemble, generation, reading, retrieving, tagging
 from sublink.backends.prompts import Marked, Prompt
 from sublink.backends.rows import Packer, Rows, join
 from sublink.bundle import Bundle
@@ -58,6 +58,11 @@ class Runner:
         return np.split(self.run(join(parts)), np.cumsum([len(part.input_ids) for part in parts])[:-1])
 
 
+def run_tagger(runner: Runner, documents: Sequence[Sequence[str]]) -> list[ensemble.Tagged]:
+    rows, words = zip(*(tagging.encode(runner.packer, sentences) for sentences in documents), strict=True)
+    return list(map(ensemble.Tagged, runner.run_each(rows), words))
+
+
 class OnnxBackend:
     batch_characters = 24_000
     runner = Runner
@@ -65,10 +70,9 @@ class OnnxBackend:
 
     def __init__(self, bundle: Bundle, *, precision: str = "int8", threads: int | None = None) -> None:
         self.precision, self.workers = precision, threads or default_threads()
-        self._tagger, self._encoder = (
-            self.runner(bundle, "tagger", precision),
-            self.runner(bundle, "encoder", precision),
-        )
+        self._tagger = bundle.model("tagger")
+        self._taggers = [self.runner(bundle, f"tagger{number}", precision) for number in self._tagger.parts()]
+        self._encoder = self.runner(bundle, "encoder", precision)
         self._bundle, self._others = bundle, BoundedCache[Runner](0, lambda _: 0)
         self._generator = BoundedCache[Seq2Seq](0, lambda _: 0)
 
@@ -77,11 +81,8 @@ class OnnxBackend:
         return self._others.get(role, lambda: self.runner(self._bundle, role, self.precision))
 
     def tag(self, documents: Sequence[Sequence[str]]) -> list[list[Span]]:
-        rows, words = zip(
-            *(tagging.encode(self._tagger.packer, sentences) for sentences in documents), strict=True
-        )
-        outputs = self._tagger.run_each(rows)
-        return [tagging.decode(*pair, self._tagger.model.labels) for pair in zip(outputs, words, strict=True)]
+        by_tagger = [run_tagger(runner, documents) for runner in self._taggers]
+        return [ensemble.decode(self._tagger, tagged) for tagged in zip(*by_tagger, strict=True)]
 
     def embed(self, names: Sequence[str], *, packed: bool = False) -> Floats:
         rows, places = embedding.encode(self._encoder.packer, names, packed=packed)

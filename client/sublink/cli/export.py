@@ -21,12 +21,16 @@ def export(
     tagger: Annotated[
         str | None, Option(metavar="NAME|DIR", help="A token-classification checkpoint.")
     ] = None,
+    ensemble: Annotated[
+        list[str] | None,
+        Option(metavar="DIR[=WEIGHT]", help="Average this bundle's tagger, or `starter`, with the others."),
+    ] = None,
     encoder: Annotated[str | None, Option(metavar="NAME|DIR", help="A name encoder's checkpoint.")] = None,
     retriever: Annotated[
         str | None, Option(metavar="NAME|DIR", help="A retriever, or a bi-encoder's passage side.")
     ] = None,
     reader: Annotated[str | None, Option(metavar="NAME|DIR", help="A reader's checkpoint.")] = None,
-    generator: Annotated[str | None, Option(metavar="NAME|DIR", help="A T5 or BART checkpoint.")] = None,
+    generator: Annotated[str | None, Option(metavar="NAME|DIR", help="A T5, BART or GPT-2.")] = None,
     pooling: Annotated[
         str | None, Option(metavar="cls|mean", help="[default: as the encoder records]")
     ] = None,
@@ -58,7 +62,7 @@ def export(
 ) -> None:
     """Turn checkpoints into a bundle of checked ONNX graphs, or a bundle into a Triton repository."""
     if repository:
-        if output or tagger or encoder or retriever or reader or generator or aliases or dev:
+        if output or tagger or ensemble or encoder or retriever or reader or generator or aliases or dev:
             raise UsageError("export the bundle first, with -o. Then give it to --repository by --models.")
         served = {"models": models, "kb": kb, "threads": threads, "overrides": overrides}
         target = one_of("target", target, TARGETS)
@@ -69,10 +73,15 @@ def export(
         raise UsageError("give -o for a bundle, or --repository for a Triton repository and its settings.")
     if (width != 64 and not tagger) or (pooling and not (encoder or retriever)):
         raise UsageError("--width is for a --tagger, and --pooling for an --encoder. Name the model too.")
+    if tagger and ensemble:
+        raise UsageError("--ensemble takes bundles. Export the --tagger first, then name its bundle there.")
     with needs_extra("export"):
         from sublink_export.conversion.bundling import Recipe
+        from sublink_export.conversion.ensembling import Source
 
         pooling = pooling and one_of("pooling", pooling, ("cls", "mean"))
         shared = tagger, encoder, pooling, width, compact, aliases or (), dev or (), id_map, kb, models
-        Recipe(*shared, retriever=retriever, reader=reader, generator=generator).write(output)
+        members = [Source.parse(text) for text in ensemble or ()]
+        recipe = Recipe(*shared, retriever=retriever, reader=reader, generator=generator, ensemble=members)
+        recipe.write(output)
     note(f"Wrote {output}. Link with it by: sublink link --models {output}")

@@ -51,18 +51,35 @@ def max_rows(model: Model, target: str) -> int:
     return request_rows(model) * TARGETS[target].requests_per_run
 
 
-def role_values(role: str, model: Model, target: str) -> Values:
-    version = version_of(model, TARGETS[target].precision)
+def _own_values(role: str, model: Model, target: str, number: str) -> Values:
+    before = int(number or 1) - 1
     return {
-        "VERSION": version,
+        "N": number,
+        "AFTER": f'input_map {{ key: "after" value: "probabilities{before}" }}' if before else "",
+        "VERSION": version_of(model, TARGETS[target].precision),
         "WIDTH": model.width,
         "MAX_ROWS": max_rows(model, target),
         **ROLES[role](model),
     }
 
 
+def role_values(role: str, model: Model, target: str, number: str = "") -> Values:
+    """A role's member_X.pbtxt is filled for each of the model's parts, and stands for ${MEMBER_X}."""
+    parts = [_own_values(role, part, target, n) for n, part in model.parts().items()]
+    repeated = {
+        piece.stem.upper(): "".join(render(piece, values) for values in parts).rstrip()
+        for piece in (SOURCE / role).glob("member_*.pbtxt")
+    }
+    return {**_own_values(role, model, target, number), **repeated}
+
+
 def models_of(role: str) -> Iterator[Path]:
     return (config.parent for config in sorted((SOURCE / role).glob("*/config.pbtxt")))
+
+
+def copies_of(source: Path, model: Model) -> dict[str, Model]:
+    """Each member of an ensemble has its own tokenizer and graph. The other steps are the ensemble's."""
+    return model.parts() if source.name.endswith(("_tokenise", "_model")) else {"": model}
 
 
 def render(template: Path, values: Values) -> str:

@@ -85,7 +85,8 @@ class Repository:
         return {role for name in asked for role in choices[one_of("role", name, choices)]}
 
     def _model(self, source: Path, folder: Path, values: configs.Values) -> Path:
-        version = folder / source.name / str(values["VERSION"])
+        role, *step = source.name.partition("_")
+        version = folder / "".join([role, str(values.get("N", "")), *step]) / str(values["VERSION"])
         version.mkdir(parents=True)
         config = configs.render(source / "config.pbtxt", values)
         (version.parent / "config.pbtxt").write_text(config, encoding="utf-8")
@@ -93,24 +94,29 @@ class Repository:
             shutil.copyfile(source / "model.py", version / "model.py")
         return version
 
-    def _role(self, bundle: Bundle, role: str, folder: Path, common: configs.Values) -> None:
+    def _files(self, bundle: Bundle, role: str, source: Path, version: Path) -> None:
         model = bundle.model(role)
-        for source in configs.models_of(role):
-            version = self._model(source, folder, {**common, **configs.role_values(role, model, self.target)})
-            if (version / "model.py").exists():
-                (version / "model.json").write_bytes(msgspec.json.encode(model))
+        if (version / "model.py").exists():
+            (version / "model.json").write_bytes(msgspec.json.encode(model))
+            if not model.members:
                 (version / "tokenizer.json").write_bytes(bundle.read(f"{role}.tokenizer.json"))
-            elif source.name.endswith("_model"):
-                part = source.name.removesuffix("_model").partition("_")[2]
-                graph = load_graph(bundle, role, configs.TARGETS[self.target].precision, part)
-                file = "model.onnx"
-                if self.target == "tensorrt":
-                    shapes = decoder_profiles(model.dimension) if part == "decoder" else None
-                    graph = build_engine(graph, model.width, configs.max_rows(model, self.target), shapes)
-                    file = "model.plan"
-                (version / file).write_bytes(graph)
-                (version.parent / "warmup").mkdir()
-                np.ones(model.width, "<i4").tofile(version.parent / "warmup" / "ones")
+        elif source.name.endswith("_model"):
+            part = source.name.removesuffix("_model").partition("_")[2]
+            graph = load_graph(bundle, role, configs.TARGETS[self.target].precision, part)
+            file = "model.onnx"
+            if self.target == "tensorrt":
+                shapes = decoder_profiles(model.dimension) if part == "decoder" else None
+                graph = build_engine(graph, model.width, configs.max_rows(model, self.target), shapes)
+                file = "model.plan"
+            (version / file).write_bytes(graph)
+            (version.parent / "warmup").mkdir()
+            np.ones(model.width, "<i4").tofile(version.parent / "warmup" / "ones")
+
+    def _role(self, bundle: Bundle, role: str, folder: Path, common: configs.Values) -> None:
+        for source in configs.models_of(role):
+            for number, model in configs.copies_of(source, bundle.model(role)).items():
+                values = {**common, **configs.role_values(role, model, self.target, number)}
+                self._files(bundle, role + number, source, self._model(source, folder, values))
 
     def fill(self, folder: Path) -> Linker:
         """Write a repository that points to the bundle and KB where they are. Returns a linker on them."""

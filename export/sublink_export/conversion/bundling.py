@@ -13,6 +13,7 @@ from sublink.evaluation.linking import Judge
 from sublink.formats import read
 from sublink.progress import track
 from sublink_export.conversion.aliases import learn_aliases
+from sublink_export.conversion.ensembling import Source, export_ensemble
 from sublink_export.conversion.fitting import fit
 from sublink_export.conversion.generative_fitting import fit_generative
 from sublink_export.conversion.ned_ner_fitting import fit_thresholds
@@ -40,10 +41,11 @@ class Recipe:
     retriever: str | None = None
     reader: str | None = None
     generator: str | None = None
+    ensemble: Sequence[Source] = ()
 
     @cached_property
     def _base(self) -> Bundle:
-        return Bundle(self.base)
+        return Bundle(self.base or (self.ensemble[0].path if self.ensemble else None))
 
     @cached_property
     def _judge(self) -> Judge:
@@ -80,13 +82,16 @@ class Recipe:
         folder.mkdir()
         base, corpora, dev = self._base, _documents(self.aliases), _documents(self.dev)
         models = base.manifest.models | self._exported(folder)
+        if self.ensemble:
+            models["tagger"] = export_ensemble(self.ensemble, folder, dev)
         if corpora:
             aliases = learn_aliases(corpora, self._judge.id_map, self._judge.kb)
             if not aliases:
                 raise InputError("--aliases has no mention with an id of the KB. Check its format, and --kb.")
             (folder / ALIASES).write_bytes(format_aliases(aliases))
         for name in base.manifest.files:
-            if not (folder / name).exists():
+            replaced = name.startswith("tagger") and (self.tagger or self.ensemble)  # members and all
+            if not (replaced or (folder / name).exists()):
                 (folder / name).write_bytes(base.read(name))
         write_manifest(folder, models, base.manifest.weights, base.manifest.thresholds)
         if dev:

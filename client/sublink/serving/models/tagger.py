@@ -1,11 +1,12 @@
 """The two ends of the tagger's ensemble."""
 
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
 import msgspec
 import numpy as np
 
-from sublink.backends import tagging
+from sublink.backends import ensemble, tagging
 from sublink.backends.rows import join
 from sublink.serving.models.step import Step, Tensors, TokeniseStep
 from sublink_kb.errors import UsageError
@@ -24,11 +25,14 @@ class Tokenise(TokeniseStep):
         return self.outputs(join(rows), words=np.concatenate(words), sizes=np.array(sizes))
 
 
+def _by_document(inputs: Tensors, number: str) -> Iterator[ensemble.Tagged]:
+    row_ends, word_ends = np.cumsum(inputs[f"sizes{number}"], axis=0)[:-1].T
+    probabilities = np.split(inputs[f"probabilities{number}"], row_ends)
+    return map(ensemble.Tagged, probabilities, np.split(inputs[f"words{number}"], word_ends))
+
+
 class Decode(Step):
     def run(self, inputs: Tensors) -> Tensors:
-        row_ends, word_ends = np.cumsum(inputs["sizes"], axis=0)[:-1].T
-        documents = zip(
-            np.split(inputs["probabilities"], row_ends), np.split(inputs["words"], word_ends), strict=True
-        )
-        spans = [msgspec.json.encode(tagging.decode(*pair, self.model.labels)) for pair in documents]
+        documents = zip(*(_by_document(inputs, number) for number in self.model.parts()), strict=True)
+        spans = [msgspec.json.encode(ensemble.decode(self.model, tagged)) for tagged in documents]
         return {"spans": np.array(spans, object)}
