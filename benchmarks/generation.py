@@ -26,7 +26,8 @@ from sublink.decoding.markup import Markup, State
 from sublink.decoding.pieces import with_context
 from sublink.graphs import derive
 from sublink.graphs.editing import Editor
-from sublink.paradigms.generative import Generative, Sentences
+from sublink.paradigms.generative.marking import Marking, prompts_of
+from sublink.paradigms.generative.sentences import Sentences
 from sublink_kb.parallel import ordered_map
 from sublink_kb.trie import ROOT
 
@@ -149,8 +150,8 @@ def main(
     )
     split = list(map(Sentences, documents))
     drafts = linker._backend.generate([document.drafts for document in split])
-    offers = Generative(bundle, linker._backend).offer(split, drafts, linker._view)
-    prompts = [document.prompts(offered) for document, offered in zip(split, offers, strict=True)]
+    offers = Marking(linker._backend).offer(split, drafts, linker._view)
+    prompts = [prompts_of(document, offered) for document, offered in zip(split, offers, strict=True)]
 
     torch.set_num_threads(threads)
     load = transformers.AutoModelForSeq2SeqLM.from_pretrained

@@ -1,6 +1,7 @@
 import itertools
 import json
 import string
+from functools import cache
 
 import pytest
 from typer.testing import CliRunner
@@ -151,3 +152,71 @@ def untrained(request, torch, sublink, tmp_path_factory):
     tokenizer.save_pretrained(folder / "checkpoint")
     sublink("export", "--generator", folder / "checkpoint", "-o", folder / "bundle")
     return folder
+
+
+def _word_tokenizer(style):
+    """Knows the corpus's words, and "zebra", which no corpus uses. T5's has no piece for a Greek letter."""
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+    from transformers import PreTrainedTokenizerFast
+
+    text = " ".join([*DRUGS, *DISEASES, *NAMES.values(), *TEMPLATES, *TEMPLATES, 'zebra "'])
+    if style == "gpt":
+        tokenizer, end = Tokenizer(models.BPE()), "<|endoftext|>"
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        tokenizer.decoder, alphabet = decoders.ByteLevel(), pre_tokenizers.ByteLevel.alphabet()
+        trainer = trainers.BpeTrainer(special_tokens=[end], initial_alphabet=alphabet, show_progress=False)
+        tokenizer.train_from_iterator([text, *DRUGS], trainer)
+        return PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token=end)
+    words = f"{text} find entities: topics: normalize entity context:".replace(".", "").split()
+    pieces = ["<pad>", "</s>", "<unk>", *sorted({f"▁{word}" for word in words}), *"▁" + string.printable[:94]]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=2))
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    tokenizer.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>", eos_token="</s>")
+
+
+@pytest.fixture(scope="package")
+def bases(torch, tmp_path_factory):
+    """A T5 and a GPT-2 with random weights, in folders named for their styles."""
+    from transformers import GPT2Config, GPT2LMHeadModel, T5Config, T5ForConditionalGeneration
+
+    folder = tmp_path_factory.mktemp("bases")
+    t5, gpt = _word_tokenizer("t5"), _word_tokenizer("gpt")
+    torch.manual_seed(0)
+    sizes = {"d_model": 48, "d_kv": 12, "d_ff": 64, "num_layers": 1, "num_heads": 4}
+    t5_model = T5ForConditionalGeneration(T5Config(len(t5), **sizes, decoder_start_token_id=0))
+    sizes = {"n_positions": 400, "n_embd": 48, "n_layer": 2, "n_head": 4, "n_inner": 64}
+    gpt_model = GPT2LMHeadModel(GPT2Config(len(gpt), **sizes, bos_token_id=0, eos_token_id=0))
+    for style, parts in {"t5": (t5, t5_model), "gpt": (gpt, gpt_model)}.items():
+        for part in parts:
+            part.save_pretrained(folder / style)
+    return folder
+
+
+@pytest.fixture(scope="package")
+def indexed(tmp_path_factory):
+    """Records whose one topic is their drug."""
+    records = [
+        {"title": template.format(drug, disease), "text": "", "chemicals": [DRUGS[drug]]}
+        for template, drug, disease in itertools.product(TEMPLATES, DRUGS, DISEASES)
+    ]
+    path = tmp_path_factory.mktemp("indexed") / "indexed.jsonl"
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+@pytest.fixture(scope="package")
+def answerers(sublink, bases, corpus, indexed, kb, tmp_path_factory):
+    """For a style, a folder with a `checkpoint` that has learned the corpus, and its `bundle`."""
+
+    @cache
+    def make(style):
+        folder = tmp_path_factory.mktemp(style)
+        data = corpus, "--topics", indexed, "--kb", kb, "--base", bases / style, "--vocabulary-size", 500
+        epochs = {"t5": 40, "gpt": 80}[style]
+        options = "--epochs", epochs, "--batch-size", 384, "--learning-rate", 4e-3, "--dropout", 0
+        sublink("train", "text-to-text", *data, *options, "--device", "cpu", "-o", folder / "checkpoint")
+        sublink("export", "--generator", folder / "checkpoint", "-o", folder / "bundle")
+        return folder
+
+    return make

@@ -10,6 +10,7 @@ from sublink.backends.prompts import Prompt
 from sublink.bundle import Bundle
 from sublink.graphs.tensorrt import decoder_profiles
 from sublink.serving.installation import obstacle
+from sublink.topics.indexer import Indexer
 from sublink_kb.errors import UsageError
 
 TEXTS = [
@@ -17,18 +18,22 @@ TEXTS = [
     "",
     "We saw hepatic after aspirin (AS). AS caused gout. " * 20,
 ]
-OPTIONS = {"paradigm": "generative", "subset": "type:Disease", "threshold": "none"}
+OPTIONS = {"paradigm": "generative", "subset": "type:Disease", "threshold": "none", "spot": False}
 
 
-@pytest.fixture(scope="module")
-def server(bundle, kb):
+def serving(bundle, kb):
     pytest.importorskip("tritonclient.grpc", reason="needs the triton extra")
     if reason := obstacle():
         (pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip)(reason)
     from benchmarks.serving_server import Served
 
     flags = "--device=cpu", "--threads=1", "--roles=generative"
-    with Served(*flags, f"--models={bundle}", f"--kb={kb}") as served:
+    return Served(*flags, f"--models={bundle}", f"--kb={kb}")
+
+
+@pytest.fixture(scope="module")
+def server(bundle, kb):
+    with serving(bundle, kb) as served:
         yield served
 
 
@@ -38,6 +43,19 @@ def test_triton_gives_the_same_links_as_this_process(server, bundle, kb):
     assert list(Linker(models=bundle, kb=kb, server=server.grpc).link_many(TEXTS, **OPTIONS)) == expected
     with Client(server.grpc) as client:
         assert list(client.link_many(TEXTS, **OPTIONS)) == expected
+
+
+@pytest.mark.parametrize("style", ["t5", "gpt"])
+def test_triton_gives_a_text_to_text_models_links_and_topics(answerers, kb, style):
+    settings = {"models": answerers(style) / "bundle", "kb": kb, "paradigm": "generative"}
+    local = Linker(**settings, device="cpu")
+    links, topics = list(local.link_many(TEXTS, **OPTIONS)), list(Indexer(local).index_many(TEXTS))
+    assert [(m.text, m.concept) for m in links[0].mentions] == [("tremor", "X:5")]
+    assert [topic.concept for topic in topics[0].topics] == ["X:3"]
+    with serving(settings["models"], kb) as server, Client(server.grpc) as client:
+        remote = Linker(**settings, server=server.grpc)
+        assert list(remote.link_many(TEXTS, **OPTIONS)) == list(client.link_many(TEXTS, **OPTIONS)) == links
+        assert list(Indexer(remote).index_many(TEXTS)) == topics
 
 
 @pytest.mark.parametrize(

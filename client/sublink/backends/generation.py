@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from sublink.backends.answering import answer
 from sublink.backends.prompts import Marked, Prompt
 from sublink.backends.rows import Packer
 from sublink.bundle import Bundle
@@ -22,7 +23,8 @@ def open_generator(bundle: Bundle, precision: str, start: Callable[[bytes], Grap
     """`start` makes a graph ready to run."""
     model = bundle.model(ROLE)
     packer = Packer(bundle.read(f"{ROLE}.tokenizer.json"), model.width)
-    return Seq2Seq(packer, model.start_token, *(start(load_graph(bundle, ROLE, precision, p)) for p in PARTS))
+    encoder, decoder = (start(load_graph(bundle, ROLE, precision, part)) for part in PARTS)
+    return Seq2Seq(packer, model.start_token, encoder, decoder, model.style)
 
 
 def _names(packer: Packer, piece: Piece, prompt: Prompt) -> Names | None:
@@ -47,6 +49,10 @@ def constrain(packer: Packer, prompts: Sequence[Prompt]) -> Iterator[tuple[int, 
 
 
 def generate(model: Seq2Seq, prompts: Sequence[Prompt]) -> list[Marked]:
+    if model.style:
+        return answer(model, prompts)
+    if any(prompt.task == "topics" for prompt in prompts):
+        raise UsageError("this generator knows no topics. Make one that does: sublink train text-to-text")
     tasks = list(constrain(model.packer, prompts))
     sources = [with_context(model.packer, piece.tokens, piece.context) for _, piece, _ in tasks]
     outputs = model.decode(sources, [markup for *_, markup in tasks], beams=BEAMS, margin=MARGIN)

@@ -1,6 +1,8 @@
 """What a backend's `generate` takes and returns. Offsets are within the sentence."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Task = Literal["entities", "topics"]
 
 
 class Allowed(NamedTuple):
@@ -12,11 +14,12 @@ class Allowed(NamedTuple):
 
 
 class Prompt(NamedTuple):
-    """A sentence to copy. Without `allowed`, the answer is a draft: likely mentions, which may overlap."""
+    """A sentence to mark. Without `allowed`, the answer is a draft: likely mentions, which may overlap."""
 
     text: str
     context: str = ""  # is read, and not copied
     allowed: list[Allowed] | None = None
+    task: Task = "entities"  # what a draft finds. Only a text-to-text generator knows topics.
 
 
 class Marked(NamedTuple):

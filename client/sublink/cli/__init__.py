@@ -14,12 +14,15 @@ from sublink.cli import (
     kb,
     link,
     serve,
+    topics,
     train,
     train_base,
     train_encoder,
     train_generator,
     train_ned_ner,
     train_tagger,
+    train_text_to_text,
+    train_topics,
 )
 from sublink_kb.errors import SublinkError, UsageError
 
@@ -31,6 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(link.link)
+app.command()(topics.topics)
 app.command()(batch.batch)
 app.command()(evaluate.evaluate)
 app.command()(check.check)
@@ -39,6 +43,8 @@ train.app.command()(train_encoder.encoder)
 train.app.command()(train_base.vocabulary)
 train.app.command()(train_base.adapt)
 train.app.command()(train_generator.generator)
+train.app.command()(train_text_to_text.text_to_text)
+train.app.command()(train_topics.topics)
 train_ned_ner.register(train.app)
 app.command()(calibrate.calibrate)
 app.add_typer(kb.app, name="kb")

@@ -45,14 +45,14 @@ def _word_edges(text: str, offsets: list[tuple[int, int]]) -> tuple[dict[int, in
     return starts, ends if last is None else ends | {len(offsets): last}
 
 
-def cut(packer: Packer, text: str, context: str) -> Iterator[Piece]:
-    """The pieces of a sentence, of about equal length and parted between words."""
+def cut(packer: Packer, text: str, context: str, *, spare: int = 0) -> Iterator[Piece]:
+    """The pieces of a sentence, of about equal length and parted between words. Each leaves `spare` room."""
     encoding = packer.tokenizer.encode(text, add_special_tokens=False)
     tokens, (starts, ends) = encoding.ids, _word_edges(text, encoding.offsets)
     extra = (
         packer.tokenizer.encode(context, add_special_tokens=False).ids[: packer.room // 4] if context else []
     )
-    room, first = packer.room - len(with_context(packer, [], extra)), 0
+    room, first = packer.room - spare - len(with_context(packer, [], extra)), 0
     while left := len(tokens) - first:
         last = first + -(-left // -(-left // room))
         if last < len(tokens):

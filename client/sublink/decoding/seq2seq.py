@@ -27,6 +27,7 @@ class Seq2Seq:
     start_token: int
     encoder: Graph
     decoder: Graph
+    style: str = ""  # as in the manifest
 
     def read(self, sources: Sequence[list[int]]) -> TreeCache:
         """Run the encoder. Each source must fit a row, and comes without the tokenizer's special tokens."""

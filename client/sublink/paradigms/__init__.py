@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sublink.backends import Backend
 from sublink.bundle import Bundle
-from sublink.paradigms.generative import Generative
+from sublink.paradigms.generative import generative
 from sublink.paradigms.link import Paradigm
 from sublink.paradigms.ned_ner import NedNer
 from sublink.paradigms.ner_ned import NerNed
@@ -12,5 +12,5 @@ from sublink.paradigms.ner_ned import NerNed
 PARADIGMS: dict[str, Callable[[Bundle, Backend], Paradigm]] = {
     "ner-ned": NerNed,
     "ned-ner": NedNer,
-    "generative": Generative,
+    "generative": generative,
 }

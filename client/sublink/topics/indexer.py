@@ -14,6 +14,7 @@ from sublink.options import Options, one_of
 from sublink.paradigms.link import Link
 from sublink.planning import Plan
 from sublink.result import Mention, Result
+from sublink.topics.generated import Generated, writes_topics
 from sublink.topics.method import Candidate, Method
 from sublink.topics.ranker import Ranker
 from sublink.topics.result import Topic, Topics
@@ -23,6 +24,7 @@ from sublink_kb.parallel import ordered_map
 
 METHODS: dict[str, Callable[[Linker], Method]] = {
     "ranker": lambda linker: Ranker.of(linker._bundle, linker._kb),
+    "generative": Generated,
 }
 
 
@@ -50,7 +52,9 @@ class Indexer:
             raise UsageError(f"top is {top}. Give 1 or more, or leave it out.")
         if min_score is not None and not 0 <= min_score <= 1:
             raise UsageError(f"the least score is {min_score}. Give one from 0 to 1, such as 0.5.")
-        name = one_of("method", method or "ranker", METHODS)
+        name = one_of(
+            "method", method or ("generative" if linker and writes_topics(linker) else "ranker"), METHODS
+        )
         self._linker = Linker() if linker is None else linker
         self._method, self._top = METHODS[name](self._linker), top
         self._min_score = min_score if min_score is not None else 0.0 if top else self._method.threshold

@@ -7,7 +7,8 @@ from sublink.bundle import Bundle
 from sublink.document import Document
 from sublink.evaluation.linking import Judge
 from sublink.evaluation.sweep import Scored, best_threshold
-from sublink.paradigms.generative import Generative
+from sublink.paradigms.generative import generative
+from sublink.paradigms.link import Paradigm
 from sublink.progress import note, track
 from sublink.view import View, open_view
 from sublink_kb.expression import Term
@@ -18,7 +19,7 @@ _COMMON = 0.1  # a type with this share of the links stands in for a user's subs
 
 
 def _scored(
-    paradigm: Generative, documents: list[Document], judge: Judge, view: View, workers: int
+    paradigm: Paradigm, documents: list[Document], judge: Judge, view: View, workers: int
 ) -> list[Scored]:
     scored = []
     found = ordered_map(lambda document: paradigm.link([document], view)[0], documents, workers)
@@ -34,8 +35,10 @@ def _scored(
 
 def fit_generative(bundle: Bundle, documents: list[Document], judge: Judge) -> dict[str, dict[str, float]]:
     backend, kb = OnnxBackend(bundle), judge.kb
-    view, paradigm = open_view(kb, bundle, backend, track), Generative(bundle, backend)
+    view, paradigm = open_view(kb, bundle, backend, track), generative(bundle, backend)
     gold = [kb.by_id[curie][0] for d in documents for curie in judge.gold(d.annotations).values()]
+    if learned := set(bundle.model("generator").labels).intersection(kb.types.vocabulary()):
+        gold = [concept for concept in gold if learned.intersection(kb.types[concept])]
     prune, f1 = best_threshold(_scored(paradigm, documents, judge, view, backend.workers), len(gold))
     note(f"dev: linking F1 of generative is {f1:.2f} at a threshold of {prune}")
     scored, count = [], 0

@@ -1,4 +1,4 @@
-"""The generator's way from a T5 or BART checkpoint to its files in a bundle."""
+"""The generator's way from a T5, BART or GPT-2 checkpoint to its files in a bundle."""
 
 import tempfile
 import warnings
@@ -15,6 +15,7 @@ from sublink.backends.generation import PARTS, ROLE
 from sublink.backends.onnx import cpu_graph
 from sublink.backends.rows import INPUTS, Packer
 from sublink.bundle import Model
+from sublink.decoding import wording
 from sublink.decoding.cache import NOTHING, Scores, Step
 from sublink.decoding.markup import Markers
 from sublink.decoding.pieces import WIDTH
@@ -24,6 +25,7 @@ from sublink.graphs.editing import Editor
 from sublink.graphs.parts import MEMORY
 from sublink.graphs.weights import compact
 from sublink.progress import note
+from sublink_export.conversion.causal import Causal
 from sublink_export.conversion.checkpoints import Checkpoint, load
 from sublink_export.conversion.parity import SAMPLES
 from sublink_export.conversion.stepwise import FAMILIES, Stepwise
@@ -50,7 +52,8 @@ _FIXED = ("features", "likeliest", "width")
 
 
 def _trace(model: Any, packer: Packer) -> onnx.ModelProto:
-    stepwise, rows = Stepwise(model).eval(), packer.pack([[1], [1]], one_per_row=True)[0]
+    stepwise = (Stepwise if model.config.is_encoder_decoder else Causal)(model).eval()
+    rows = packer.pack([[1], [1]], one_per_row=True)[0]
     inputs = [torch.from_numpy(part) for part in rows]
     with torch.no_grad():
         memory = stepwise.encode(*inputs)[0]
@@ -103,7 +106,8 @@ def _copying(model: Seq2Seq, sources: list[list[int]]) -> Floats:
     cache, found = model.read(sources), []
     for number, source in enumerate(sources):
         tokens, parent = [model.start_token, *model.packer.prefix, *source, *model.packer.suffix], NOTHING
-        for part in (tokens[: len(tokens) // 2 + 1], tokens[len(tokens) // 2 :]):
+        halves = tokens[: len(tokens) // 2 + 1], tokens[len(tokens) // 2 :]
+        for part in (half for half in halves if len(half) > 1):
             parents = [parent, *range(cache.next_slot, cache.next_slot + len(part) - 2)]
             choices = np.array(part[1:], np.int32)[:, None]
             found.append(cache.feed([number] * len(parents), part[:-1], parents, choices).log_probs[:, 0])
@@ -111,38 +115,73 @@ def _copying(model: Seq2Seq, sources: list[list[int]]) -> Floats:
     return np.concatenate(found)
 
 
-def distance(checkpoint: Checkpoint, graph: bytes, precision: str) -> float:
-    packer, start = Packer(checkpoint.tokenizer_json, WIDTH), checkpoint.model.config.decoder_start_token_id
+def _start_token(config: Any) -> int:
+    return int(config.decoder_start_token_id if config.is_encoder_decoder else config.eos_token_id)
+
+
+def _expected(model: Any, ids: torch.Tensor) -> Floats:
+    """What `_copying` should give for one source. A GPT reads the source, the start token and the copy."""
+    with torch.no_grad():
+        if model.config.is_encoder_decoder:
+            logits = model(ids, labels=ids).logits
+        else:
+            start = torch.tensor([[_start_token(model.config)]])
+            logits = model(torch.cat([ids, start, ids[:, :-1]], 1)).logits[:, ids.shape[1] :]
+    log_probs: Floats = logits.log_softmax(-1).gather(2, ids[:, :, None]).flatten().numpy()
+    return log_probs
+
+
+def distance(checkpoint: Checkpoint, packer: Packer, graph: bytes, precision: str) -> float:
     sources = [packer.tokenizer.encode(s, add_special_tokens=False).ids[: packer.room] for s in SAMPLES]
-    expected = []
-    for source in sources:
-        ids = torch.tensor([packer.prefix + source + packer.suffix])
-        with torch.no_grad():
-            logits = checkpoint.model(ids, labels=ids).logits
-        expected.append(logits.log_softmax(-1).gather(2, ids[:, :, None]).flatten().numpy())
-    model = Seq2Seq(packer, start, *(cpu_graph(derive(graph, precision, part)) for part in PARTS))
+    expected = [
+        _expected(checkpoint.model, torch.tensor([packer.prefix + s + packer.suffix])) for s in sources
+    ]
+    encoder, decoder = (cpu_graph(derive(graph, precision, part)) for part in PARTS)
+    model = Seq2Seq(packer, _start_token(checkpoint.model.config), encoder, decoder)
     return float(np.abs(_copying(model, sources) - np.concatenate(expected)).mean())
 
 
+class _EitherKind:
+    """Stands in for one of transformers' `AutoModel` classes."""
+
+    @staticmethod
+    def from_pretrained(name: str, **options: Any) -> Any:
+        family = transformers.AutoConfig.from_pretrained(name).model_type
+        if family not in (*FAMILIES, "gpt2"):
+            raise InputError(f"{name} is a {family} model. Give a T5, BART or GPT-2 as the generator.")
+        kind = transformers.AutoModelForCausalLM if family == "gpt2" else transformers.AutoModelForSeq2SeqLM
+        return kind.from_pretrained(name, **options)
+
+
 def export_generator(name: str, folder: Path, *, small: bool) -> Model:
-    checkpoint = load(name, transformers.AutoModelForSeq2SeqLM)
-    model, packer = checkpoint.model, Packer(checkpoint.tokenizer_json, WIDTH)
-    if model.config.model_type not in FAMILIES:
-        raise InputError(f"{name} is a {model.config.model_type} model. Give a T5 or BART as the generator.")
-    if Markers.of(packer.tokenizer) is None:
+    checkpoint = load(name, _EitherKind)
+    model, config = checkpoint.model, checkpoint.model.config
+    style = getattr(config, "sublink_style", "") if config.is_encoder_decoder else wording.GPT
+    packer = Packer(checkpoint.tokenizer_json, wording.WIDTH if style else WIDTH)
+    if style:
+        wording.Wording(style, packer)  # refuses a tokenizer that lacks the prompts' tokens
+    elif Markers.of(packer.tokenizer) is None:
         warn(f"{name} has no tokens to mark mentions, and cannot link. Teach it: sublink train generator")
-    graph, tied = _trace(model, packer), model.lm_head.weight is model.get_decoder().embed_tokens.weight
+    graph, tied = _trace(model, packer), model.lm_head.weight is model.get_input_embeddings().weight
     distances = {}
     for precision, limit in _LIMITS.items():
         content = _store(graph, tied=tied and precision == "int8", small=small and precision == "int8")
-        distances[precision] = distance(checkpoint, content, precision)
+        distances[precision] = distance(checkpoint, packer, content, precision)
         if not distances[precision] <= limit:  # written so that NaN fails
             raise SublinkError(
                 f"{name}: the {precision} graphs are {distances[precision]:.2g} away from PyTorch, and "
-                f"{limit} is allowed. Nothing was written. Export another T5 or BART."
+                f"{limit} is allowed. Nothing was written. Export another checkpoint."
             )
     note(f"{ROLE}: distance from PyTorch is " + ", ".join(f"{p} {d:.1g}" for p, d in distances.items()))
     (folder / f"{ROLE}.onnx").write_bytes(content)
     (folder / f"{ROLE}.tokenizer.json").write_bytes(checkpoint.tokenizer_json)
     features = graph.graph.output[0].type.tensor_type.shape.dim[-1].dim_value
-    return Model(checkpoint.id(), WIDTH, dimension=features, start_token=model.config.decoder_start_token_id)
+    return Model(
+        checkpoint.id(),
+        packer.width,
+        labels=tuple(getattr(config, "sublink_types", ())),
+        dimension=features,
+        start_token=_start_token(config),
+        style=style,
+        topics=getattr(config, "sublink_topics", bool(style)),
+    )

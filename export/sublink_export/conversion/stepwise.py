@@ -97,8 +97,15 @@ def _t5(stack: Any) -> _Stack:
 FAMILIES = {"bart": _bart, "t5": _t5}
 
 
-def _bias(visible: Tensor) -> Tensor:
+def mask_bias(visible: Tensor) -> Tensor:
     return (visible[:, None].float() - 1) * _HIDDEN
+
+
+def scores_of(logits: Tensor, choices: Tensor, present: Tensor) -> tuple[Tensor, ...]:
+    """The fields of `Scores`."""
+    log_probs = logits.log_softmax(-1).flatten(0, 1)
+    best, best_ids = log_probs.topk(LIKELIEST)
+    return log_probs.gather(1, choices[0].long()), best_ids.int(), best, present.flatten(0, 1)
 
 
 class Stepwise(nn.Module):
@@ -116,7 +123,7 @@ class Stepwise(nn.Module):
 
     def encode(self, ids: Tensor, segments: Tensor, positions: Tensor) -> Tensor:
         """The keys and values by which each layer of the decoder attends to the source."""
-        stack, bias = self._encoder, _bias(segments[:, :, None] == segments[:, None])
+        stack, bias = self._encoder, mask_bias(segments[:, :, None] == segments[:, None])
         if stack.relative:
             bias = bias + stack.relative(positions[:, None] - positions[:, :, None])
         x = stack.embed(ids, positions)
@@ -129,7 +136,7 @@ class Stepwise(nn.Module):
     def decode(self, *step: Tensor) -> tuple[Tensor, ...]:
         ids, positions, past, sees, source, reads, choices = (part[None] for part in step)
         stack, new, present = self._decoder, positions[:, past.shape[1] :], []
-        bias, source_bias, count = _bias(sees), _bias(reads), 2 * len(stack.layers)
+        bias, source_bias, count = mask_bias(sees), mask_bias(reads), 2 * len(stack.layers)
         if stack.relative:
             bias = bias + stack.relative(positions[:, None] - new[:, :, None])
         sizes = [int(past.shape[-1]) // count] * count
@@ -145,14 +152,7 @@ class Stepwise(nn.Module):
         logits = self.model.lm_head(stack.finish(x) * self._scale)
         if (shift := getattr(self.model, "final_logits_bias", None)) is not None and shift.any():
             logits = logits + shift
-        log_probs = logits.log_softmax(-1).flatten(0, 1)
-        best, best_ids = log_probs.topk(LIKELIEST)
-        return (
-            log_probs.gather(1, choices[0].long()),
-            best_ids.int(),
-            best,
-            torch.cat(present, -1).flatten(0, 1),
-        )
+        return scores_of(logits, choices, torch.cat(present, -1))
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         return self.encode(*inputs[:3]), *self.decode(*inputs[3:])

@@ -85,7 +85,7 @@ def swaps(judge: Judge, wanted: set[tuple[str, ...]], packer: Packer, seed: int)
     return found
 
 
-def _padded(rows: Sequence[Sequence[int]], filler: int) -> np.ndarray:
+def padded(rows: Sequence[Sequence[int]], filler: int) -> np.ndarray:
     array = np.full((len(rows), max(map(len, rows))), filler, np.int64)
     for line, row in zip(array, rows, strict=True):
         line[: len(row)] = row
@@ -151,10 +151,10 @@ class MarkedText:
             self._written(self._examples[n], coin) for n in np.searchsorted(self._edges, places).tolist()
         )
         sources, targets, aims = zip(*drawn, strict=True)
-        padded = _padded(targets, UNUSED)
+        table = padded(targets, UNUSED)
         return {
-            "sources": _padded(sources, UNUSED),
-            "targets": padded,
-            "aims": _padded(aims, UNUSED),
-            "slots": np.flatnonzero(padded != UNUSED),
+            "sources": padded(sources, UNUSED),
+            "targets": table,
+            "aims": padded(aims, UNUSED),
+            "slots": np.flatnonzero(table != UNUSED),
         }

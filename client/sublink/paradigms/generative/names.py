@@ -1,7 +1,7 @@
 """The names that the generator may write for a mention: a few of the view's, retrieved for its text."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sublink.backends import Backend
@@ -11,6 +11,7 @@ from sublink.view import View
 from sublink_kb.keys import fold, name_key
 
 _NAMES, _ALIASES, _OFFERED = 8, 3, 6  # neighbours fetched of each kind, and names kept of them
+Forms = tuple[str, str]  # a mention as it is written, and with its abbreviations written out
 
 
 class Offer(NamedTuple):
@@ -55,3 +56,20 @@ def similar_offers(texts: Iterable[str], view: View, backend: Backend) -> Iterat
             text,
             [Offer(nearest_name(view.kb, concept, text), (concept,), "similar") for concept in concepts],
         )
+
+
+def offers_for(pairs: Sequence[Forms], view: View, backend: Backend) -> dict[Forms, list[Offer]]:
+    """The names for each mention: its exact matches, or else the nearest."""
+    exact = {text: exact_offers(text, view) for text in {text for pair in pairs for text in pair}}
+    unknown = (long for written, long in pairs if not exact[long])
+    similar = dict(similar_offers(unknown, view, backend))
+
+    def offered(written: str, long: str) -> list[Offer]:
+        found = exact[long] or similar.get(long, [])
+        if long == written:
+            return found
+        # MPTP is better known than its long form. Shorter forms mean too many things to overrule it.
+        known = exact[written] if len(written) > 3 and not exact[long] else []
+        return known + [offer._replace(via="abbreviation") for offer in found]
+
+    return {pair: offered(*pair) for pair in dict.fromkeys(pairs)}

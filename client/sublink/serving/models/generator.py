@@ -25,7 +25,7 @@ def _prompts(place: int, encoded: bytes) -> list[Prompt]:
     try:
         prompts = _PROMPTS.decode(encoded)
     except (msgspec.DecodeError, UnicodeError):
-        form = "[sentence, context, null or [[start, end, [name, ...]], ...]]"
+        form = "[sentence, context, null or [[start, end, [name, ...]], ...], task]"
         raise UsageError(f'element {place} of "prompts" is not a JSON list of {form}. Send it so.') from None
     if any(len(span.names) > MAX_CHOICES for prompt in prompts for span in prompt.allowed or ()):
         raise UsageError(
@@ -43,6 +43,7 @@ class Generate(Step):
             self.model.start_token,
             partial(bls.call, "generator_encoder_model", version),
             partial(bls.call, "generator_decoder_model", version, outputs=Scores._fields),
+            self.model.style,
         )
 
     def run(self, inputs: Tensors) -> Tensors:
