@@ -1,9 +1,21 @@
 """Features whose packages come with an extra."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sublink_kb.errors import SublinkError
+
+
+def _advice(extra: str) -> str:
+    """It names the extra's packages: sublink is on no index, so `sublink[batch]` may be a stranger's."""
+    from importlib.metadata import PackageNotFoundError, requires
+
+    with suppress(PackageNotFoundError):
+        marked = (re.fullmatch(rf"(.+?)\s*; extra == .{extra}.", line) for line in requires("sublink") or ())
+        if packages := [f'"{found[1]}"' for found in marked if found]:
+            return f"Run: pip install {' '.join(packages)}"
+    return f'In the sublink checkout, run: pip install ".[{extra}]"'
 
 
 @contextmanager
@@ -13,6 +25,5 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise SublinkError(
-            f'this needs {error.name}, which comes with the "{extra}" extra. '
-            f'In the sublink checkout, run: pip install ".[{extra}]"'
+            f'this needs {error.name}, which comes with the "{extra}" extra. {_advice(extra)}'
         ) from None

@@ -75,7 +75,7 @@ def test_a_cut_parquet_file_is_reported():
 def test_parquet_without_its_extra_names_the_install_line():
     code = "import sys; sys.modules['pyarrow'] = None; import sublink; list(sublink.read(sys.stdin.buffer))"
     run = subprocess.run([sys.executable, "-c", code], input=TABLES["parquet"], capture_output=True)
-    assert b'pip install ".[batch]"' in run.stderr
+    assert b'the "batch" extra. Run: pip install "pyarrow>=' in run.stderr
 
 
 @pytest.mark.parametrize(

@@ -11,18 +11,14 @@ from typing import Any
 
 from sublink.backends.triton import settings
 from sublink.backends.triton.protocol import ServerError, describe
-from sublink_kb.errors import SublinkError, UsageError
+from sublink.extras import needs_extra
+from sublink_kb.errors import UsageError
 
-try:
+with needs_extra("triton"):
     import grpc
     from tritonclient.grpc.service_pb2_grpc import GRPCInferenceServiceStub
 
     from sublink.backends.triton.messages import Reply, Tensors, to_reply, to_request
-except ModuleNotFoundError as error:
-    raise SublinkError(
-        f'a server needs {error.name}, which comes with the "triton" extra. '
-        'In the sublink checkout, run: pip install ".[triton]"'
-    ) from None
 
 _TIMEOUT = 60.0  # outlasts a restart
 _FIRST_CONTACT = (
