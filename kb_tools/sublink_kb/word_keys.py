@@ -17,11 +17,6 @@ class WordKeys(dict[str, str]):
         return key
 
 
-def needs_space(before: str, after: str) -> bool:
-    """Whether a key keeps the space between these two words' keys."""
-    return before[-1:].isdecimal() and after[:1].isdecimal()
-
-
 def name_keys(names: Iterable[str]) -> Iterator[str]:
     """The `name_key` of each, but faster."""
     keys = WordKeys()

@@ -54,10 +54,3 @@ class RunFlags:
 
 def weighted(texts: list[str] | None) -> list[Weighted]:
     return [Weighted.parse(text) for text in texts or ()]
-
-
-def _settings(context: typer.Context) -> Settings:
-    return Settings(**{name: context.params[name] for name in Settings.__dataclass_fields__})
-
-
-_weighted = weighted

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,16 @@ import numpy as np
 import torch
 from transformers import AutoModel, BertConfig, BertModel
 
+from sublink.evaluation.gold import read_id_map
 from sublink_export.training.loop import Arrays, Batch, Run, mixed_precision, to_device
 from sublink_export.training.pretrained import load_model, load_tokenizer
-from sublink_export.training.recipe import model_source
+from sublink_export.training.recipe import fields_of
 from sublink_export.training.rows import Packer, ranges
 from sublink_export.training.settings import Settings
 from sublink_export.training.synonyms import Synonyms, read_mentions
 from sublink_export.training.tokens import bracket, encode
 from sublink_export.training.vocabulary import learn_tokenizer
-from sublink_kb.concept import curie
 from sublink_kb.errors import InputError, UsageError, did_you_mean
-from sublink_kb.files import open_source
 from sublink_kb.readers import read_concepts
 
 _MAX_LENGTH = 64
@@ -128,16 +127,6 @@ def _new_encoder(recipe: EncoderRecipe, synonyms: Synonyms) -> tuple[Any, Any]:
     return tokenizer, BertModel(config)
 
 
-def _read_id_map(path: Path) -> dict[str, str]:
-    with open_source(path) as source:
-        rows = [line.split() for line in source.text()]
-    if short := [number for number, row in enumerate(rows, 1) if len(row) == 1]:
-        raise InputError(
-            f"{path}, line {short[0]}: expected an old id and a new one. Separate them by a tab."
-        )
-    return {curie(row[0]): curie(row[1]) for row in rows if row}
-
-
 def _record_pooling(out: Path, width: int) -> None:
     """In the files that sentence-transformers reads."""
     steps = (("", "Transformer"), ("1_Pooling", "Pooling"), ("2_Normalize", "Normalize"))
@@ -158,9 +147,8 @@ def train_encoder(recipe: EncoderRecipe, out: Path, settings: Settings) -> dict[
     """Returns the accuracy on each dev file."""
     if recipe.width % _HEAD_WIDTH:
         raise UsageError(f"--width is {recipe.width}. Give a multiple of {_HEAD_WIDTH}.")
-    given = {item.name: getattr(recipe, item.name) for item in fields(recipe)}
-    run = Run(out, settings, given | {"base": recipe.base and model_source(recipe.base)})
-    id_map = _read_id_map(recipe.id_map) if recipe.id_map else {}
+    run = Run(out, settings, fields_of(recipe))
+    id_map = read_id_map(recipe.id_map)
     dev = {str(path): set(read_mentions(path, id_map)) for path in recipe.dev}
     concepts = list(read_concepts(recipe.kb))
     types = {kind for concept in concepts for kind in concept.types}

@@ -1,9 +1,8 @@
 """Train the generator: it copies a sentence, and marks and names each mention."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from sublink.backends.rows import Packer
 from sublink.decoding.markup import Markers
@@ -13,7 +12,8 @@ from sublink.evaluation.linking import Judge
 from sublink.progress import track
 from sublink_export.training.loop import Run
 from sublink_export.training.marked_text import Example, MarkedText, Swaps, examples, swaps
-from sublink_export.training.recipe import model_source
+from sublink_export.training.pretrained import packer_of
+from sublink_export.training.recipe import fields_of
 from sublink_export.training.seq2seq import Objective, load_generator
 from sublink_export.training.settings import Settings, Weighted
 from sublink_export.training.tokens import read_corpus
@@ -54,17 +54,12 @@ def prepare(recipe: GeneratorRecipe, packer: Packer, seed: int) -> tuple[list[li
     return corpora, swaps(judge, common, packer, seed) if recipe.swap else {}
 
 
-def _packer(tokenizer: Any) -> Packer:
-    return Packer(tokenizer.backend_tokenizer.to_str().encode(), WIDTH)
-
-
 def train_generator(recipe: GeneratorRecipe, out: Path, settings: Settings) -> None:
-    given = {item.name: getattr(recipe, item.name) for item in fields(recipe)}
-    run = Run(out, settings, given | {"base": model_source(recipe.base)})
+    run = Run(out, settings, fields_of(recipe))
     model, tokenizer, new = load_generator(
         recipe.base, layers=recipe.layers, decoder_layers=recipe.decoder_layers
     )
-    packer = _packer(tokenizer)
+    packer = packer_of(tokenizer, WIDTH)
     markers = Markers.of(packer.tokenizer)
     assert markers, "load_generator adds them"
     corpora, names = prepare(recipe, packer, settings.seed)

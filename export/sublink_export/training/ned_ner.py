@@ -1,7 +1,7 @@
 """What the retriever's and the reader's training share: the recipe, the examples and the checkpoints."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,6 @@ import numpy as np
 from transformers import AutoModelForTokenClassification
 
 from sublink.backends.onnx import OnnxBackend
-from sublink.backends.rows import Packer
 from sublink.bundle import STARTER_KB, Bundle
 from sublink.evaluation.gold import read_id_map
 from sublink.progress import track
@@ -17,7 +16,7 @@ from sublink.view import open_view
 from sublink_export.training.loop import Run
 from sublink_export.training.mining import Example, Mined, mine
 from sublink_export.training.pretrained import load_model
-from sublink_export.training.recipe import model_source
+from sublink_export.training.recipe import fields_of
 from sublink_export.training.settings import Settings, Weighted
 from sublink_export.training.tokens import read_corpus
 from sublink_kb.expression import parse
@@ -40,9 +39,8 @@ class LinkingRecipe:
     def prepare(self, out: Path, settings: Settings) -> tuple[Run, Mined, Bundle, OnnxBackend]:
         bundle, kb = Bundle(self.models), open_kb(self.kb or STARTER_KB, track)
         subset = None if self.subset is None else select(kb, parse(self.subset))
-        given = {item.name: getattr(self, item.name) for item in fields(self)}
         known = {"kb": kb.manifest.id, "models": bundle.id, "subset": subset.id if subset else None}
-        run = Run(out, settings, given | known | {"base": model_source(self.base)})
+        run = Run(out, settings, fields_of(self) | known)
         corpora = {str(corpus.path): (read_corpus(corpus.path), corpus.weight) for corpus in self.corpora}
         backend = OnnxBackend(bundle)
         mined = mine(corpora, open_view(kb, bundle, backend, track), backend, read_id_map(self.id_map))
@@ -57,10 +55,6 @@ def new_model(base: str, layers: int | None, outputs: int, record: dict[str, obj
     model = kind.from_config(loaded.config)
     model.load_state_dict(loaded.state_dict(), strict=False)
     return model
-
-
-def packer_of(tokenizer: Any, width: int) -> Packer:
-    return Packer(tokenizer.backend_tokenizer.to_str().encode(), width)
 
 
 class PassageSampler:

@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging
 
+from sublink.backends.rows import Packer
 from sublink_kb.errors import InputError, UsageError
 
 
@@ -36,6 +37,11 @@ def load_tokenizer(name: str) -> Any:
     tokenizer.backend_tokenizer.no_truncation()
     tokenizer.backend_tokenizer.no_padding()
     return tokenizer
+
+
+def packer_of(tokenizer: Any, width: int) -> Packer:
+    """The rows of inference, for a Hugging Face tokenizer."""
+    return Packer(tokenizer.backend_tokenizer.to_str().encode(), width)
 
 
 def load_model(kind: Any, name: str, *, layers: int | None = None, labels: list[str] | None = None) -> Any:

@@ -16,8 +16,8 @@ from sublink.paradigms.ned_ner.retrieval import Hit, nearest_by_concept, shortli
 from sublink_export.conversion.packed_ned_ner import PackedReader, unpacked
 from sublink_export.training.loop import Arrays, Batch, Run
 from sublink_export.training.mining import Example, Mined, Site
-from sublink_export.training.ned_ner import LinkingRecipe, PassageSampler, new_model, packer_of
-from sublink_export.training.pretrained import load_tokenizer
+from sublink_export.training.ned_ner import LinkingRecipe, PassageSampler, new_model
+from sublink_export.training.pretrained import load_tokenizer, packer_of
 from sublink_export.training.settings import Settings
 
 _TOKENS = 64  # in a passage with its candidates, about

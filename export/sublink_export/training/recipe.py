@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from sublink_export.training.settings import Weighted
 from sublink_kb.errors import InputError
@@ -11,6 +13,12 @@ from sublink_kb.errors import InputError
 def model_source(name: str) -> Path | str:
     """A local model is known by its content, and one on the hub by its name."""
     return Path(name) if Path(name).is_dir() else name
+
+
+def fields_of(recipe: Any) -> dict[str, object]:
+    """Those of a dataclass that has a `base` model, or None in its place."""
+    given = {item.name: getattr(recipe, item.name) for item in fields(recipe)}
+    return given | {"base": recipe.base and model_source(recipe.base)}
 
 
 def _digest(path: Path) -> str:

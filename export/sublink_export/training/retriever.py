@@ -20,8 +20,8 @@ from sublink_export.conversion.packed_ned_ner import (
 )
 from sublink_export.training.loop import Arrays, Batch, Run
 from sublink_export.training.mining import Example, Mined
-from sublink_export.training.ned_ner import LinkingRecipe, PassageSampler, new_model, packer_of
-from sublink_export.training.pretrained import load_tokenizer
+from sublink_export.training.ned_ner import LinkingRecipe, PassageSampler, new_model
+from sublink_export.training.pretrained import load_tokenizer, packer_of
 from sublink_export.training.settings import Settings
 from sublink_kb.keys import fold
 from sublink_kb.parallel import ordered_map

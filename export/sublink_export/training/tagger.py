@@ -1,7 +1,7 @@
 """Train the tagger: token classification on sentences."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from sublink.document import Document
 from sublink_export.training.heads import Heads, Reading
 from sublink_export.training.loop import Run
 from sublink_export.training.pretrained import load_model, load_tokenizer
-from sublink_export.training.recipe import model_source
+from sublink_export.training.recipe import fields_of
 from sublink_export.training.rows import Packer
 from sublink_export.training.settings import Settings, Weighted
 from sublink_export.training.tagged_text import Names, Tagged, TaggedText
@@ -67,8 +67,7 @@ def _annotated(
 
 def train_tagger(recipe: TaggerRecipe, out: Path, settings: Settings, *, cache: Path | None = None) -> Scores:
     """Returns the span scores on each dev file. `cache` keeps the teachers' labels for other runs."""
-    given = {item.name: getattr(recipe, item.name) for item in fields(recipe)}
-    run = Run(out, settings, given | {"base": model_source(recipe.base)})
+    run = Run(out, settings, fields_of(recipe))
     dev = {path: _annotated(path, recipe.renames) for path in recipe.dev}
     held_out = frozenset(document.text for documents in dev.values() for document in documents)
     main = [_annotated(c.path, recipe.renames, without=held_out) for c in recipe.corpora]
