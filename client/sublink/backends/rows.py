@@ -4,13 +4,15 @@
 `position_ids` start again at 0 in each sequence.
 """
 
+from array import array
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
+
+from sublink.backends.words import Words
 
 Ints = NDArray[np.int32]
 INPUTS = ("input_ids", "segment_ids", "position_ids")
@@ -69,22 +71,21 @@ class Packer:
         content = [place for place, sequence in enumerate(sample.sequence_ids) if sequence is not None]
         self.prefix, self.suffix = sample.ids[: content[0]], sample.ids[content[-1] + 1 :]
         self.room = width - len(self.prefix) - len(self.suffix)
+        self.words, self._positions = Words(self.tokenizer), array("i", range(width))
 
     def pack(self, sequences: Sequence[list[int]], *, one_per_row: bool = False) -> tuple[Rows, Ints, Ints]:
         """The rows (at least one), and each sequence's first slot in them, flattened, and segment id."""
         lengths = [len(sequence) + self.width - self.room for sequence in sequences]
         if one_per_row:
-            placed = list(range(0, len(lengths) * self.width, self.width)), [1] * len(lengths)
+            slots, segments = list(range(0, len(lengths) * self.width, self.width)), [1] * len(lengths)
         else:
-            placed = _place(lengths, self.width)
-        slots, segments, sizes = (np.array(values, np.int32) for values in (*placed, lengths))
-        positions = np.arange(sum(lengths)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        tokens = chain.from_iterable(self.prefix + sequence + self.suffix for sequence in sequences)
-        flat = np.zeros((3, (slots.max(initial=0) // self.width + 1) * self.width), np.int32)
-        flat[:, np.repeat(slots, sizes) + positions] = (
-            np.fromiter(tokens, np.int32, len(positions)),
-            np.repeat(segments, sizes),
-            positions,
-        )
-        flat[1, 0] = 1  # even with nothing to pack, a graph needs one token
-        return Rows(*flat.reshape(3, -1, self.width)), slots, segments
+            slots, segments = _place(lengths, self.width)
+        size = (max(slots, default=0) // self.width + 1) * self.width
+        flat = array("i", bytes(12 * size))  # for so few numbers, slices of it are faster than NumPy
+        for sequence, slot, segment, length in zip(sequences, slots, segments, lengths, strict=True):
+            flat[slot : slot + length] = array("i", self.prefix + sequence + self.suffix)
+            flat[size + slot : size + slot + length] = array("i", (segment,)) * length
+            flat[2 * size + slot : 2 * size + slot + length] = self._positions[:length]
+        flat[size] = 1  # even with nothing to pack, a graph needs one token
+        rows = Rows(*np.frombuffer(flat, np.int32).reshape(3, -1, self.width))
+        return rows, np.array(slots, np.int32), np.array(segments, np.int32)

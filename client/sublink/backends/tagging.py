@@ -1,17 +1,17 @@
 """The tagger's two ends, for every backend: a document's sentences to rows, and probabilities to spans."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from functools import lru_cache
 
 import numpy as np
 
 from sublink.backends import Span
 from sublink.backends.rows import Ints, Packer, Rows
+from sublink.backends.words import INSIDE, TOKEN_BYTES
 from sublink_kb.vectors import Floats
 
 FLOOR = 0.02  # a less likely span is not worth a look in the KB
 MAX_WORDS = 40
-_ALPHANUMERIC = np.array([chr(code).isalnum() for code in range(0x3000)] + [False])
 
 
 def _windows(count: int, room: int) -> Iterator[tuple[int, int, int]]:
@@ -23,73 +23,67 @@ def _windows(count: int, room: int) -> Iterator[tuple[int, int, int]]:
         yield cuts[piece] - margin, cuts[piece + 1] + margin, margin if piece else 0
 
 
-def _words(sentences: Sequence[str], tokens: Ints) -> Ints:
-    """Join each token to the one before it where the two touch inside a run of letters and digits."""
-    tokens = tokens[tokens[:, 2] < tokens[:, 3]]
-    _, sentence, start, end = tokens.T
-    codes = np.frombuffer(" ".join(sentences).encode("utf-32-le"), np.uint32)
-    alphanumeric = _ALPHANUMERIC[np.minimum(codes, len(_ALPHANUMERIC) - 1)]
-    at = start + np.cumsum([0, *(len(text) + 1 for text in sentences)])[sentence]
-    touching = (sentence[1:] == sentence[:-1]) & (start[1:] <= end[:-1])
-    inside = touching & ((alphanumeric[at[1:]] & alphanumeric[at[1:] - 1]) | (start[1:] < end[:-1]))
-    first = np.ones(len(tokens), bool)
-    first[1:] = ~inside
-    words: Ints = tokens[first]
-    words[:, 3] = end[np.roll(first, -1)]
-    return words
-
-
 def encode(packer: Packer, sentences: Sequence[str]) -> tuple[Rows, Ints]:
     """One document's rows, and its words as [slot of the first token, sentence, start, end].
 
     A document shares no row with another. A place in a row changes the order in which attention sums, and
     int8 rounding can blow that last digit up into another span.
     """
-    encodings = [packer.tokenizer.encode(text, add_special_tokens=False) for text in sentences]
-    sequences, context, kept = [], [], []
-    for encoding in encodings:
-        ids = encoding.ids
-        for start, end, skipped in _windows(len(ids), packer.room) if ids else ():
-            sequences.append(ids[start:end])
-            context.append(skipped + len(packer.prefix))
-            kept.append(end - start - skipped - (packer.room // 8 if end < len(ids) else 0))
+    tokenised = list(map(packer.words.of, sentences))
+    tokens = np.frombuffer(b"".join(tokenised), np.int32).reshape(-1, 4)
+    ids, room, prefix = tokens[:, 0].tolist(), packer.room, len(packer.prefix)
+    sequences, shifts, kept = [], [], []
+    first = cursor = 0
+    for number, text in enumerate(sentences):
+        if count := len(tokenised[number]) // TOKEN_BYTES:
+            for start, end, skipped in _windows(count, room) if count > room else [(0, count, 0)]:
+                sequences.append(ids[first + start : first + end])
+                shifts.append((prefix - first - start, number, -cursor, -cursor))
+                kept.append(end - start - skipped - (room // 8 if end < count else 0))
+            first, cursor = first + count, cursor + len(text)
     rows, slots, _ = packer.pack(sequences)
-    sizes, count = np.array(kept, np.int32), sum(kept)
-    tokens = np.empty((count, 4), np.int32)
-    tokens[:, 0] = np.repeat(
-        slots + np.array(context, np.int32) - np.cumsum(sizes) + sizes, sizes
-    ) + np.arange(count)
-    tokens[:, 1] = np.repeat(np.arange(len(encodings)), np.array([len(e) for e in encodings], np.int32))
-    offsets = chain.from_iterable(chain.from_iterable(encoding.offsets for encoding in encodings))
-    tokens[:, 2:] = np.fromiter(offsets, np.int32, 2 * count).reshape(-1, 2)
-    return rows, _words(sentences, tokens)
+    windows = np.array(shifts, np.int32).reshape(-1, 4)
+    windows[:, 0] += slots
+    words = windows.repeat(kept, axis=0)
+    words[:, 0] += np.arange(first, dtype=np.int32)
+    cursors = tokens[:, 1].cumsum(dtype=np.int32)
+    words[:, 2] += tokens[:, 2] + cursors
+    words[:, 3] += tokens[:, 3] + cursors
+    return rows, words.compress(tokens[:, 3] != INSIDE, axis=0)
 
 
 def label_types(labels: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(label[2:] for label in labels if label[:2] in ("B-", "I-")))
 
 
+@lru_cache
+def _columns(labels: tuple[str, ...]) -> list[tuple[str, int, int]]:
+    """Each type's B and I. One that the tagger lacks is the column after the last."""
+    column = {label: place for place, label in enumerate(labels)}
+    return [(kind, column.get(f"B-{kind}", -1), column.get(f"I-{kind}", -1)) for kind in label_types(labels)]
+
+
 def decode(probabilities: Floats, words: Ints, labels: Sequence[str]) -> list[Span]:
     """Every span whose least likely decision (its start, a word inside, its end) is above FLOOR."""
-    of_word = probabilities.reshape(-1, len(labels))[words[:, 0]].astype(np.float64)
-    opens = np.flatnonzero(np.diff(words[:, 1], prepend=-1))
-    spans, nothing = [], np.zeros(len(words))
-    for kind in label_types(labels):
-        begin, inside = (
-            of_word[:, labels.index(f"{p}-{kind}")] if f"{p}-{kind}" in labels else nothing for p in "BI"
-        )
-        before = np.roll(begin + inside, 1)
-        before[opens] = 0
-        starts = begin + np.maximum(inside - before, 0)  # an I with nothing to continue starts a span too
-        goes_on = np.append(inside, 0)
-        goes_on[opens] = 0
-        for first in np.flatnonzero(starts >= FLOOR).tolist():
-            likely, (_, sentence, start, _) = starts.item(first), words[first].tolist()
-            for last in range(first, first + MAX_WORDS):
-                more = goes_on.item(last + 1)
+    of_word = np.zeros(
+        (len(words) + 1, len(labels) + 1)
+    )  # with a word of zeros, both last and before the first
+    of_word[:-1, :-1] = probabilities.reshape(-1, len(labels)).take(words[:, 0], axis=0)
+    chance, place, spans = of_word.item, words.item, []
+    for kind, begin, inside in _columns(tuple(labels)):
+        for first in (of_word[:, begin] + of_word[:, inside] >= FLOOR).nonzero()[0].tolist():
+            sentence, before = place(first, 1), 0.0
+            if place(first - 1, 1) == sentence:
+                before = chance(first - 1, begin) + chance(first - 1, inside)
+            # An I with nothing to continue starts a span too.
+            likely = chance(first, begin) + max(chance(first, inside) - before, 0)
+            for last in range(first, first + MAX_WORDS) if likely >= FLOOR else ():
+                more = chance(last + 1, inside)
+                if more and place(last + 1, 1) != sentence:
+                    more = 0.0
                 if 1 - more >= FLOOR:
-                    spans.append(Span(sentence, start, words.item(last, 3), kind, min(likely, 1 - more)))
-                likely = min(likely, more)
-                if likely < FLOOR:
+                    spans.append(Span(sentence, place(first, 2), place(last, 3), kind, min(likely, 1 - more)))
+                if more < FLOOR:
                     break
+                likely = min(likely, more)
     return sorted(spans)
