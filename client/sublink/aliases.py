@@ -1,7 +1,7 @@
 """Aliases: how a training corpus writes each concept. They apply to any KB that has the id."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,6 @@ class AliasTable:
             if rows:
                 self._by_key[name_key(alias.text)].append((alias.text, rows, alias.documents))
 
-    def find(self, key: str) -> Iterator[tuple[str, tuple[int, ...], int]]:
+    def find(self, key: str) -> Sequence[tuple[str, tuple[int, ...], int]]:
         """Each alias with this `name_key`: its text, its concepts and its count of documents."""
-        return iter(self._by_key.get(key, ()))
+        return self._by_key.get(key, ())

@@ -10,6 +10,8 @@ _MAX_SHARED = 4
 
 def readings(text: str) -> Iterator[tuple[str, ...]]:
     """The ways to share words among the parts: those after the last, those before the first, or none."""
+    if not _JOINT.search(text) and text.isprintable():
+        return
     parts = [part.strip() for part in _JOINT.split(" ".join(text.split()))]
     if not 1 < len(parts) <= _MAX_PARTS or not all(parts):
         return

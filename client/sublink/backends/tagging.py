@@ -11,7 +11,7 @@ from sublink.backends.words import INSIDE, TOKEN_BYTES
 from sublink_kb.vectors import Floats
 
 FLOOR = 0.02  # a less likely span is not worth a look in the KB
-MAX_WORDS = 40
+MAX_WORDS = 100  # each bracket and hyphen of a systematic name is one
 
 
 def _windows(count: int, room: int) -> Iterator[tuple[int, int, int]]:

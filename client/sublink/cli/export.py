@@ -39,6 +39,9 @@ def export(
     aliases: Annotated[
         list[Path] | None, Option(metavar="CORPUS", help="Learn aliases from this. Repeatable.")
     ] = None,
+    glossary: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Learn abbreviations from this text. Repeatable.")
+    ] = None,
     dev: Annotated[
         list[Path] | None, Option(metavar="CORPUS", help="Fit scores and thresholds on this.")
     ] = None,
@@ -62,7 +65,7 @@ def export(
 ) -> None:
     """Turn checkpoints into a bundle of checked ONNX graphs, or a bundle into a Triton repository."""
     if repository:
-        if output or tagger or ensemble or encoder or retriever or reader or generator or aliases or dev:
+        if any((output, tagger, ensemble, encoder, retriever, reader, generator, aliases, glossary, dev)):
             raise UsageError("export the bundle first, with -o. Then give it to --repository by --models.")
         served = {"models": models, "kb": kb, "threads": threads, "overrides": overrides}
         target = one_of("target", target, TARGETS)
@@ -82,6 +85,5 @@ def export(
         pooling = pooling and one_of("pooling", pooling, ("cls", "mean"))
         shared = tagger, encoder, pooling, width, compact, aliases or (), dev or (), id_map, kb, models
         members = [Source.parse(text) for text in ensemble or ()]
-        recipe = Recipe(*shared, retriever=retriever, reader=reader, generator=generator, ensemble=members)
-        recipe.write(output)
+        Recipe(*shared, retriever, reader, generator, members, glossary or ()).write(output)
     note(f"Wrote {output}. Link with it by: sublink link --models {output}")

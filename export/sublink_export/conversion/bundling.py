@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from sublink.aliases import format_aliases
+from sublink.backends.tagging import label_types
 from sublink.bundle import ALIASES, MANIFEST, STARTER_KB, Bundle, Model, write_manifest
 from sublink.document import Document
 from sublink.evaluation.gold import read_id_map
 from sublink.evaluation.linking import Judge
 from sublink.formats import read
+from sublink.glossary import GLOSSARY, format_glossary
 from sublink.progress import track
 from sublink_export.conversion.aliases import learn_aliases
 from sublink_export.conversion.ensembling import Source, export_ensemble
 from sublink_export.conversion.fitting import fit
 from sublink_export.conversion.generative_fitting import fit_generative
+from sublink_export.conversion.glossary import learn_glossary
 from sublink_export.conversion.ned_ner_fitting import fit_thresholds
 from sublink_kb.cache import publish
 from sublink_kb.errors import InputError, UsageError
@@ -42,6 +46,7 @@ class Recipe:
     reader: str | None = None
     generator: str | None = None
     ensemble: Sequence[Source] = ()
+    glossary: Sequence[Path] = ()
 
     @cached_property
     def _base(self) -> Bundle:
@@ -89,6 +94,9 @@ class Recipe:
             if not aliases:
                 raise InputError("--aliases has no mention with an id of the KB. Check its format, and --kb.")
             (folder / ALIASES).write_bytes(format_aliases(aliases))
+        if self.glossary:
+            texts, types = chain.from_iterable(map(read, self.glossary)), label_types(models["tagger"].labels)
+            (folder / GLOSSARY).write_bytes(format_glossary(learn_glossary(texts, self._judge.kb, types)))
         for name in base.manifest.files:
             replaced = name.startswith("tagger") and (self.tagger or self.ensemble)  # members and all
             if not (replaced or (folder / name).exists()):

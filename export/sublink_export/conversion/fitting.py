@@ -10,7 +10,7 @@ from sublink.document import Document
 from sublink.evaluation.linking import Judge, Links
 from sublink.evaluation.sweep import Scored, best_threshold
 from sublink.paradigms.ner_ned import NerNed, query_of
-from sublink.paradigms.ner_ned.proposals import Proposal
+from sublink.paradigms.ner_ned.proposal import Proposal
 from sublink.paradigms.ner_ned.scoring import Features
 from sublink.progress import note, track
 from sublink.view import View, open_view

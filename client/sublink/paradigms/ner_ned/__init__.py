@@ -8,9 +8,11 @@ from sublink.backends import Backend
 from sublink.backends.tagging import label_types
 from sublink.bundle import Bundle
 from sublink.document import Document
+from sublink.glossary import read_glossary
 from sublink.paradigms.link import Link
 from sublink.paradigms.ner_ned.candidates import Query
-from sublink.paradigms.ner_ned.proposals import Proposal, propose
+from sublink.paradigms.ner_ned.proposal import Proposal
+from sublink.paradigms.ner_ned.proposals import propose
 from sublink.paradigms.ner_ned.resolver import Answer, Resolver
 from sublink.paradigms.ner_ned.scoring import Features, chance, logit
 from sublink.result import Via
@@ -40,10 +42,12 @@ def query_of(proposal: Proposal, resolver: Resolver) -> Query:
 
 
 def _reading(proposal: Proposal, query: Query, answer: Answer, resolver: Resolver) -> Reading:
-    via: Via = "abbreviation" if query is proposal.expanded else "name" if answer.exact else "similar"
+    short = query is proposal.expanded or answer.guessed
+    via: Via = "abbreviation" if short else "name" if answer.exact else "similar"
     # MPTP is better known than its long form. Shorter forms mean too many things to overrule a definition.
     if proposal.is_short and not answer.exact and len(proposal.written.text) > 3:
-        answer = max(answer, resolver.exact(proposal.written), key=lambda a: a.chance)
+        known = resolver.exact(proposal.written)
+        answer = known if known.chance > answer.chance and not known.guessed else answer
     features = {
         "tagger": logit(proposal.probability),
         "elsewhere": logit(proposal.elsewhere),
@@ -51,6 +55,8 @@ def _reading(proposal: Proposal, query: Query, answer: Answer, resolver: Resolve
         "exact": answer.exact,
         "chemical": query.type == "Chemical",
         "exact chemical": answer.exact and query.type == "Chemical",
+        "repeat": not proposal.probability and not proposal.is_short,
+        "one letter": len(proposal.written.text) == 1,
         "words": log(proposal.written.text.count(" ") + 1),
         "letters": log(len(proposal.written.text)),
     }
@@ -76,12 +82,13 @@ class NerNed:
     ) -> None:
         self._backend, self._weights = backend, weights or bundle.manifest.weights
         self.types = label_types(bundle.model("tagger").labels)
+        self._glossary = read_glossary(bundle)
         self._resolvers = BoundedCache[Resolver](_VIEWS, lambda _: 1)
 
     def resolver(self, view: View) -> Resolver:
         key = None if view.subset is None else view.subset.id
         return self._resolvers.get(
-            key, lambda: Resolver(view, self._backend, self._weights["concept"], self.types)
+            key, lambda: Resolver(view, self._backend, self._weights["concept"], self.types, self._glossary)
         )
 
     def propose(self, documents: Sequence[Document]) -> list[list[Proposal]]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from sublink.backends import Backend
 from sublink.composites import readings
+from sublink.formulas import spelled_out, without_label
+from sublink.glossary import Glossary
 from sublink.paradigms.ner_ned.candidates import (
     Candidate,
     Query,
@@ -24,6 +26,10 @@ class Answer(NamedTuple):
     concepts: tuple[int, ...] = ()
     chance: float = 0.0
     exact: bool = False
+    guessed: bool = False  # it takes the string for an abbreviation that the document does not define
+
+
+_NONE = Answer()
 
 
 def _composite(parts: list[Answer], view: View) -> Answer:
@@ -41,22 +47,48 @@ class Resolver:
     """Answers for one view. Each depends on its string alone, so they are remembered across documents."""
 
     def __init__(
-        self, view: View, backend: Backend, weights: Mapping[str, float], types: Iterable[str]
+        self,
+        view: View,
+        backend: Backend,
+        weights: Mapping[str, float],
+        types: Iterable[str],
+        glossary: Glossary,
     ) -> None:
-        self._view, self._backend, self._weights = view, backend, weights
+        self._view, self._backend, self._weights, self._glossary = view, backend, weights, glossary
         self._types = frozenset(types).intersection(view.kb.types.vocabulary())
         self._searched: dict[Query, Answer] = {}
         self.exact = lru_cache(_REMEMBERED)(self._exact)
 
     def _best(self, candidates: list[Candidate]) -> Answer:
-        likely = chances(self._weights, (candidate.features for candidate in candidates))
-        answers = (Answer(c.concepts, chance, c.exact) for c, chance in zip(candidates, likely, strict=True))
-        return min(answers, key=lambda answer: (-answer.chance, answer.concepts), default=Answer())
+        best = _NONE
+        likely = chances(self._weights, [candidate.features for candidate in candidates])
+        for (concepts, _, exact), chance in zip(candidates, likely, strict=True):
+            if chance > best.chance or (chance == best.chance and concepts < best.concepts):
+                best = Answer(concepts, chance, exact)
+        return best
+
+    def _named(self, query: Query) -> Answer:
+        candidates = exact_candidates(query, self._view, self._types)
+        return self._best(candidates) if candidates and _settled(candidates) else _NONE
 
     def _exact(self, query: Query) -> Answer:
-        """No concept, unless one of a fitting type has the string as a name or an alias."""
-        candidates = exact_candidates(query, self._view, self._types)
-        return self._best(candidates) if _settled(candidates) else Answer()
+        """No concept, unless one of a fitting type has the string, or what it stands for, as a name or alias."""
+        text, kind = query
+        for name in spelled_out(text) if kind == "Chemical" else ():  # first, since names ignore case: Co, CO
+            if (answer := self._named(Query(name, kind))).concepts:
+                return answer
+        if (answer := self._named(query)).concepts:
+            return answer
+        if usual := self._glossary.get(text):
+            answer = self._named(Query(usual.long_form, kind))
+            return (
+                answer._replace(chance=answer.chance * usual.share, guessed=True)
+                if answer.concepts
+                else _NONE
+            )
+        if kind == "Chemical" and (plain := without_label(text)) != text and len(plain) > 2:
+            return self.exact(Query(plain, kind))
+        return _NONE
 
     def candidates(self, queries: list[Query]) -> list[list[Candidate]]:
         """What the concept model chooses among: exact matches, and the nearest names where none fits."""
@@ -79,11 +111,14 @@ class Resolver:
             for query, answer in answers.items()
             if not answer.concepts
         }
-        asked = [*parts, *(part for options in parts.values() for reading in options for part in reading)]
-        simple = dict(zip(asked, map(self._best, self.candidates(asked)), strict=True))
+        pieces = {
+            part: self.exact(part) for options in parts.values() for reading in options for part in reading
+        }
+        asked = [*parts, *(part for part, answer in pieces.items() if not answer.concepts)]
+        simple = pieces | dict(zip(asked, map(self._best, self.candidates(asked)), strict=True))
         for query, options in parts.items():
             composites = [_composite([simple[part] for part in reading], self._view) for reading in options]
-            whole, split = simple[query], max(composites, key=lambda a: a.chance, default=Answer())
+            whole, split = simple[query], max(composites, key=lambda a: a.chance, default=_NONE)
             better = split.chance >= _SURE or split.chance > whole.chance
             answers[query] = known[query] = split if better else whole
         return answers

@@ -10,12 +10,16 @@ Features = dict[str, float]
 
 
 def logit(probability: float) -> float:
-    probability = min(max(probability, 0.005), 0.995)
+    probability = 0.005 if probability < 0.005 else 0.995 if probability > 0.995 else probability
     return log(probability / (1 - probability))
 
 
 def _odds(weights: Mapping[str, float], features: Features) -> float:
-    return exp(weights.get("bias", 0) + sum([weights.get(name, 0) * x for name, x in features.items()]))
+    total = weights.get("bias", 0)
+    for name, value in features.items():
+        if value:
+            total += weights.get(name, 0) * value
+    return exp(total)
 
 
 def chance(weights: Mapping[str, float], features: Features) -> float:

@@ -1,0 +1,93 @@
+"""Chemical formulas and marked-up names, written out as a KB would have them: "KH2PO4", "Zn2+", "[3H]GABA"."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+
+def _table(entries: str) -> dict[str, str]:
+    return dict(entry.strip().split(" ", 1) for entry in entries.split(","))
+
+
+_ELEMENTS = _table(
+    "H hydrogen, He helium, Li lithium, Be beryllium, B boron, C carbon, N nitrogen, O oxygen, F fluorine,"
+    "Ne neon, Na sodium, Mg magnesium, Al aluminum, Si silicon, P phosphorus, S sulfur, Cl chlorine, Ar argon,"
+    "K potassium, Ca calcium, Sc scandium, Ti titanium, V vanadium, Cr chromium, Mn manganese, Fe iron,"
+    "Co cobalt, Ni nickel, Cu copper, Zn zinc, Ga gallium, Ge germanium, As arsenic, Se selenium, Br bromine,"
+    "Kr krypton, Rb rubidium, Sr strontium, Y yttrium, Zr zirconium, Nb niobium, Mo molybdenum, Tc technetium,"
+    "Ru ruthenium, Rh rhodium, Pd palladium, Ag silver, Cd cadmium, In indium, Sn tin, Sb antimony,"
+    "Te tellurium, I iodine, Xe xenon, Cs cesium, Ba barium, La lanthanum, Ce cerium, Nd neodymium,"
+    "Sm samarium, Eu europium, Gd gadolinium, Tb terbium, Dy dysprosium, Er erbium, Yb ytterbium, Lu lutetium,"
+    "Hf hafnium, Ta tantalum, W tungsten, Re rhenium, Os osmium, Ir iridium, Pt platinum, Au gold, Hg mercury,"
+    "Tl thallium, Pb lead, Bi bismuth, Rn radon, Ra radium, Th thorium, U uranium, Pu plutonium"
+)
+_MOLECULES = _table(
+    "H2 hydrogen, N2 nitrogen, O2 oxygen, O3 ozone, Cl2 chlorine, I2 iodine, H2O water, D2O deuterium oxide,"
+    "H2O2 hydrogen peroxide, CO carbon monoxide, CO2 carbon dioxide, NO nitric oxide, NO2 nitrogen dioxide,"
+    "N2O nitrous oxide, NH3 ammonia, SO2 sulfur dioxide, H2S hydrogen sulfide, CS2 carbon disulfide,"
+    "HCN hydrogen cyanide, HCl hydrochloric acid, HBr hydrobromic acid, HNO3 nitric acid, H2SO4 sulfuric acid,"
+    "H3PO4 phosphoric acid, H3BO3 boric acid, HClO4 perchloric acid, HOCl hypochlorous acid, CH4 methane,"
+    "C2H4 ethylene, CH3OH methanol, MeOH methanol, C2H5OH ethanol, EtOH ethanol, EtOAc ethyl acetate,"
+    "AcOH acetic acid, CH3COOH acetic acid, HCOOH formic acid, HCHO formaldehyde, CH3CN acetonitrile,"
+    "MeCN acetonitrile, CHCl3 chloroform, CDCl3 chloroform, CH2Cl2 methylene chloride, Et2O ether,"
+    "CCl4 carbon tetrachloride, Et3N triethylamine, SiO2 silicon dioxide, OsO4 osmium tetroxide,"
+    "Fe3O4 ferrosoferric oxide, As2O3 arsenic trioxide, SF6 sulfur hexafluoride, H+ protons,"
+    "NH4+ ammonium compounds"
+)
+_ANIONS = _table(
+    "F fluoride, Cl chloride, Br bromide, I iodide, O oxide, S sulfide, OH hydroxide, CN cyanide,"
+    "SCN thiocyanate, N3 azide, NO2 nitrite, NO3 nitrate, SO3 sulfite, HSO3 bisulfite, SO4 sulfate,"
+    "S2O3 thiosulfate, S2O8 persulfate, CO3 carbonate, HCO3 bicarbonate, PO4 phosphate, HPO4 phosphate,"
+    "H2PO4 phosphate, OCl hypochlorite, ClO hypochlorite, ClO3 chlorate, ClO4 perchlorate, BrO3 bromate,"
+    "IO4 periodate, MnO4 permanganate, CrO4 chromate, Cr2O7 dichromate, MoO4 molybdate, WO4 tungstate,"
+    "VO4 vanadate, AsO2 arsenite, SeO3 selenite, BH4 borohydride, OAc acetate, CH3COO acetate,"
+    "ONOO peroxynitrite, O2 superoxide"
+)
+# The names of a metal with two charges, the commoner first.
+_ADJECTIVES = {"Fe": ("ferric", "ferrous"), "Cu": ("cupric",), "Hg": ("mercuric",), "Co": ("cobaltous",)}
+_METALS = sorted(set(_ELEMENTS) - {*"HBCNOFPSIUVWY", "Cl", "Br"}, key=len, reverse=True)
+_ANION = "|".join(sorted(set(_ANIONS) - {"O2"}, key=len, reverse=True))
+_SALT = re.compile(rf"({'|'.join(_METALS)}|NH4)(\d?)({_ANION})(\d?)(?:[·•.*]\d*H2O)?")
+_ATOM = re.compile(r"([A-Z][a-z])(?:I{1,3}|IV|VI?)|([A-Z][a-z]?)(?:[2-6]?\++)?")  # with its charge
+_MASS = re.compile(r"\A(?:[1-9]\d{1,2}m?|[123](?=H))(?=[A-Z])")
+_MARKS = str.maketrans("−–", "--", "()[] ")
+_LABEL = re.compile(
+    r"\A(?:[(\[]{0,2}(?:[\dU,]+-)?\(?\d{1,3}m?\)?(?:H|C|N|F|P|S|I|Tc)\d?[)\]][- ]?"  # [3H], [1-(14)C]
+    r"|(?:[23]H|1[134]C|18F|32P|35S|1(?:23|25|31)I|99mTc)(?:-labell?ed |-)"
+    r"|\((?:[+−–±RSEZ-]|\+/[-−]|R,?S)\)-?"
+    r"|(?:DL|dl|[DLdl])-)"
+)
+
+
+def _salt(metal: str, count: str, anion: str, anions: str) -> Iterator[str]:
+    adjectives = _ADJECTIVES.get(metal, ())
+    if metal == "Fe" and anions != "3":
+        adjectives = adjectives[::-1]
+    names = [*adjectives[:1], _ELEMENTS.get(metal, "ammonium")]
+    if (anion, anions) == ("O", "2") and not count:
+        yield f"{names[-1]} dioxide"
+    yield from (f"{name} {_ANIONS[anion]}" for name in names)
+
+
+def _formula(text: str) -> Iterator[str]:
+    text = _MASS.sub("", text)
+    if text in _MOLECULES:
+        yield _MOLECULES[text]
+    elif text.endswith("-") and (anion := _ANIONS.get(text[:-1]) or _ANIONS.get(text[:-2])):
+        yield anion
+    elif (atom := _ATOM.fullmatch(text)) and (symbol := atom[1] or atom[2]) in _ELEMENTS:
+        yield _ELEMENTS[symbol]
+    if (salt := _SALT.fullmatch(text)) and text not in ("KO", "KS"):
+        yield from _salt(*salt.groups())
+
+
+def spelled_out(formula: str) -> list[str]:
+    """The names of an element, an ion, a small molecule or a simple salt, the likeliest first."""
+    if len(formula) > 20 or formula.islower():
+        return []
+    return list(_formula(unicodedata.normalize("NFKC", formula).translate(_MARKS)))
+
+
+def without_label(name: str) -> str:
+    """Without a leading isotope or mark of chirality, which MeSH mostly files under the plain substance."""
+    return _LABEL.sub("", name)
