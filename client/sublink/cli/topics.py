@@ -28,7 +28,7 @@ class TopicFlags:
         str | None, Option(metavar="|".join(METHODS), help="How to find topics. [default: ranker]")
     ] = None
     top: Annotated[
-        int | None, Option(min=1, metavar="N", help="The best N topics, in place of the least score.")
+        int | None, Option(min=1, metavar="N", help="At most this many topics for each document.")
     ] = None
     min_score: Annotated[
         float | None, Option(min=0, max=1, metavar="X", help="A topic's least score. [default: the bundle's]")

@@ -66,6 +66,8 @@ def _citation(citation: "_Element") -> Document:
     if "ChemicalList" in fields:
         ids = (name.get("UI") for name in fields["ChemicalList"].iter("NameOfSubstance"))
         meta["chemicals"] = [curie(chemical) for chemical in ids if chemical]
+    elif "MeshHeadingList" in fields:  # indexed, and with no chemical
+        meta["chemicals"] = []
     title = title or flat_text(_children(article.get("Book")).get("BookTitle"))
     return Document(identifier, *join_passages([("title", title), ("abstract", abstract)]), meta)
 

@@ -12,7 +12,7 @@ class Facts(NamedTuple):
     id: str
     parents: tuple[int, ...]
     above: dict[int, int]  # its near ancestors, with the steps to each
-    supplementary: bool  # has no place of its own in a tree
+    supplementary: bool  # has no place in a tree but through its headings
     trees: frozenset[str]  # such as D12: its own, or its headings'
     branch: str  # such as D12.776
     depth: int
@@ -32,7 +32,7 @@ def facts_of(kb: KB, row: int) -> Facts:
         kb.ids[row],
         parents,
         above,
-        not own,
+        bool(numbers) and not own,
         frozenset(number[:3] for number in numbers),
         max((number[:7] for number in numbers), default=""),
         min((number.count(".") for number in numbers), default=2),

@@ -10,7 +10,7 @@ import numpy as np
 
 from sublink.dictionary.matching import Text
 from sublink.dictionary.overrides import Overrides
-from sublink.dictionary.spotting import Spotter
+from sublink.dictionary.spotting import UNTYPED, Spotter
 from sublink.dictionary.words import FUNCTION_WORDS
 from sublink.document import Document
 from sublink.result import Mention, Result
@@ -27,7 +27,6 @@ _LAST_WORD = re.compile(r"([^\W\d_]+|\S|^)[ -]?$")
 class Naming(NamedTuple):
     """How one concept is mentioned."""
 
-    mentions: list[Mention]  # all, also in methods and tables
     count: float  # in the summary or, if that is more, in as many characters of the body
     linked: float  # the part of them that the linker found
     nested: float  # the part that lies inside a longer name, as "adenosine" in "adenosine deaminase"
@@ -47,6 +46,7 @@ class Evidence(NamedTuple):
     words: frozenset[str]  # of the summary
     title_words: frozenset[str]
     length: int  # of the summary
+    mentions: dict[int, list[Mention]]  # of every chemical, also in passing, in methods and in tables
 
 
 @lru_cache(200_000)
@@ -63,8 +63,13 @@ class Gatherer:
 
     def __init__(self, kb: KB) -> None:
         self._kb, self._row = kb, lru_cache(50_000)(kb.find_id)
-        self.chemical = kb.types.holding([name == TYPE for name in kb.types.vocabulary()])
-        self._spotter = Spotter(kb, self.chemical, np.ones(len(kb), bool), [TYPE])
+        self._typed = TYPE in kb.types.vocabulary()
+        self._chemical = kb.types.holding([name == TYPE for name in kb.types.vocabulary()])
+        self._spotter = Spotter(kb, self._chemical, np.ones(len(kb), bool), [TYPE])
+
+    def _is_chemical(self, row: int, mention: Mention) -> bool:
+        """The KB decides, if it has the type at all."""
+        return bool(self._chemical[row]) if self._typed else mention.type in (TYPE, UNTYPED)
 
     def _spotted(self, result: Result, overrides: Overrides | None) -> list[Mention]:
         text = Text(Document(result.id, result.text, result.passages))
@@ -83,7 +88,7 @@ class Gatherer:
         mentions = sorted((spotted | linked).values(), key=lambda m: (m.start, -m.end))
         for mention in mentions:
             row = self._row(mention.concept or "")
-            if row is not None and (self.chemical[row] or (mention.type == TYPE and not self._kb.types[row])):
+            if row is not None and self._is_chemical(row, mention):
                 by_row[row].append(mention)
             elif mention.concept and zones.at(mention.start) >= Zone.SUMMARY:
                 others.add(mention.concept)
@@ -95,6 +100,7 @@ class Gatherer:
             words_of(zones.text(Zone.SUMMARY)),
             words_of(zones.text(Zone.TITLE)),
             zones.summary_length,
+            dict(by_row),
         )
 
 
@@ -121,7 +127,6 @@ def _naming(
     seen = summary or body
     places = [zones.place(mention.start) for mention in summary] or [1.0]
     return Naming(
-        mentions,
         count,
         sum(mention in linked for mention in seen) / len(seen),
         sum(mention in nested for mention in seen) / len(seen),

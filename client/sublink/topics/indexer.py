@@ -36,8 +36,7 @@ class Indexed(NamedTuple):
 class Indexer:
     """Finds the chemical topics of articles. Threads may share it.
 
-    A topic scores at least `min_score`, by default the threshold that training chose.
-    `top` keeps that many at most, and alone it turns the threshold off.
+    A topic scores at least `min_score`, by default what training chose. `top` keeps that many at most.
     """
 
     def __init__(
@@ -57,7 +56,7 @@ class Indexer:
         )
         self._linker = Linker() if linker is None else linker
         self._method, self._top = METHODS[name](self._linker), top
-        self._min_score = min_score if min_score is not None else 0.0 if top else self._method.threshold
+        self._min_score = self._method.threshold if min_score is None else min_score
         self._settings = repr((name, top, self._min_score))
 
     def index(self, text: str | Document, **options: Unpack[Options]) -> Topics:

@@ -14,7 +14,8 @@ from sublink.topics.features import WIDTH, Featurer
 from sublink.topics.habits import Habits
 from sublink.topics.method import Candidate
 from sublink.topics.network import Network, Weights
-from sublink_kb.errors import InputError
+from sublink.topics.zones import has_body
+from sublink_kb.errors import InputError, warn
 from sublink_kb.store import KB
 
 FORMAT = 1
@@ -64,16 +65,16 @@ class Ranker:
         return [self._rank(result, spot, overrides) for result in results]
 
     def _rank(self, result: Result, spot: bool, overrides: Overrides | None) -> list[Candidate]:
+        if not has_body(result):
+            if result.text.strip():
+                warn("documents that have only a title get no topics. To rank titles, give them as the text.")
+            return []
         evidence = self._gather(result, spot=spot, overrides=overrides)
         if not evidence.chemicals:  # words alone are too weak a reason to list anything
             return []
         concepts, features, below = self._featurer(evidence)
-        named = evidence.chemicals
+        found = evidence.mentions
         return [
-            Candidate(
-                row,
-                score,
-                [m for c in ([row] if row in named else below.get(row, ())) for m in named[c].mentions],
-            )
+            Candidate(row, score, found.get(row) or [m for child in below.get(row, ()) for m in found[child]])
             for row, score in zip(concepts, self._network(features).tolist(), strict=True)
         ]

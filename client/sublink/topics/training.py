@@ -1,55 +1,89 @@
 """Training the ranker on indexed records."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sublink.evaluation.linking import Score
+from sublink.evaluation.gold import topics_of
+from sublink.evaluation.linking import Judge, Score
 from sublink.progress import track
+from sublink.result import Result
 from sublink.topics.counting import Example, count_habits
+from sublink.topics.evidence import Gatherer
 from sublink.topics.features import Featurer, Floats
 from sublink.topics.network import Network, fit
 from sublink.topics.ranker import FORMAT, Stored
+from sublink_kb.errors import InputError
 from sublink_kb.store import KB
 
-FOLDS = 5
+_FOLDS = 5
+_LEAST_RECORDS = 20
 
 
-class Fold(NamedTuple):
+class _Fold(NamedTuple):
     features: Floats
-    labels: NDArray[np.bool_]
-    listed: int
+    listed: NDArray[np.bool_]
+    targets: NDArray[np.bool_]
+    gold: int  # with the topics that were no candidates
 
 
-def _fold(examples: Sequence[Example], kb: KB, number: int) -> Fold:
+def examples_of(results: Iterable[Result], judge: Judge) -> list[Example]:
+    gather, examples = Gatherer(judge.kb), []
+    for result in results:
+        listed = set(map(judge.current, topics_of(result) or ()))
+        rows = frozenset(row for row in map(judge.kb.find_id, listed) if row is not None)
+        examples.append(Example(gather(result)._replace(mentions={}), rows, len(listed)))
+    return examples
+
+
+def _fold(own: Sequence[Example], others: Sequence[Example], kb: KB) -> _Fold:
     """Its features come from the other folds' counts, or the network would learn to trust counts of one."""
-    others = [example for at, example in enumerate(examples) if at % FOLDS != number]
-    featurer, own = Featurer(kb, count_habits(others, kb)), examples[number::FOLDS]
-    sheets = [(featurer(evidence), topics) for evidence, topics, _ in own if evidence.chemicals]
-    return Fold(
-        np.concatenate([sheet.features for sheet, _ in sheets]),
-        np.array([row in topics for sheet, topics in sheets for row in sheet.concepts], bool),
-        sum(example.listed for example in own),
-    )
+    habits, ever = count_habits(others, kb), {row for example in (*own, *others) for row in example.topics}
+    featurer, features, listed, targets = Featurer(kb, habits), [], [], []
+    for evidence, topics, _ in own:
+        if not evidence.chemicals:
+            continue
+        sheet = featurer(evidence)
+        features.append(sheet.features)
+        for row in sheet.concepts:
+            # A new chemical had no record of its own, so its indexer listed a heading. It was a topic all
+            # the same. Else the network would learn that any drug that the corpus lacks is none.
+            facts = featurer.facts(row)
+            new = row in evidence.chemicals and row not in ever and f"named {facts.id}" not in habits.rates
+            listed.append(row in topics)
+            targets.append(row in topics or (new and not topics.isdisjoint(facts.above)))
+    return _Fold(np.concatenate(features), np.array(listed), np.array(targets), sum(e.listed for e in own))
 
 
-def _joined(folds: Sequence[Fold]) -> tuple[Floats, NDArray[np.bool_]]:
-    return np.concatenate([fold.features for fold in folds]), np.concatenate([fold.labels for fold in folds])
+def _joined(folds: Sequence[_Fold]) -> tuple[Floats, NDArray[np.bool_]]:
+    return np.concatenate([fold.features for fold in folds]), np.concatenate([fold.targets for fold in folds])
 
 
-def best_threshold(scores: Floats, fold: Fold) -> tuple[float, Score]:
-    tried = [
-        (threshold, Score.of(int(fold.labels[kept].sum()), int(kept.sum()), fold.listed))
-        for threshold in np.arange(0.1, 0.71, 0.02).round(2).tolist()
-        for kept in [scores >= threshold]
-    ]
+def _best_threshold(scores: Floats, fold: _Fold) -> tuple[float, Score]:
+    def scored(threshold: float) -> tuple[float, Score]:
+        kept = scores >= threshold
+        return threshold, Score.of(int(fold.listed[kept].sum()), int(kept.sum()), fold.gold)
+
+    tried = (scored(percent / 100) for percent in range(10, 71, 2))
     return max(tried, key=lambda pair: (pair[1].f1, -abs(pair[0] - 0.4)))
 
 
 def train(examples: Sequence[Example], kb: KB, seed: int) -> tuple[Stored, Score]:
     """The ranker, and the score of the fold that chose its threshold, before the network saw that fold."""
-    folds = [_fold(examples, kb, number) for number in track(range(FOLDS), FOLDS, "Counting")]
-    threshold, score = best_threshold(Network(fit(*_joined(folds[1:]), seed))(folds[0].features), folds[0])
+    useful = [example for example in examples if example.topics and example.evidence.chemicals]
+    if len(useful) < _LEAST_RECORDS:
+        raise InputError(
+            f"{len(examples):,} records have an abstract and indexing, and {len(useful)} of them list and "
+            f"mention chemicals of the KB. Training needs {_LEAST_RECORDS}: give PubMed XML that NLM has "
+            'indexed, or JSON Lines with a field such as "chemicals": ["MESH:D001241"].'
+        )
+    # The useful records are dealt first, so that every fold has some.
+    dealt = useful + [example for example in examples if not (example.topics and example.evidence.chemicals)]
+    folds = [
+        _fold(dealt[number::_FOLDS], [e for at, e in enumerate(dealt) if at % _FOLDS != number], kb)
+        for number in track(range(_FOLDS), _FOLDS, "Counting")
+    ]
+    threshold, score = _best_threshold(Network(fit(*_joined(folds[1:]), seed))(folds[0].features), folds[0])
     return Stored(FORMAT, threshold, fit(*_joined(folds), seed), count_habits(examples, kb)), score

@@ -3,11 +3,12 @@
 from bisect import bisect_right
 from enum import IntEnum
 
-from sublink.document import Passage
+from sublink.document import Document, Passage
 from sublink.result import Result
 
 _LONGEST_SUMMARY = 4_000  # characters. Few abstracts are longer
 _OPENING = 2_000  # stands in for the abstract that an article lacks
+_LONGEST_TITLE = 600  # PubTator puts a text that has no title on the title line
 _TITLES = ("title", "keywords", "front")
 _ASIDES = {
     "methods",
@@ -29,6 +30,16 @@ class Zone(IntEnum):
     TITLE = 3  # the title and keywords, which are part of the summary
 
 
+def _is_title(passage: Passage) -> bool:
+    return passage.section in _TITLES and passage.end - passage.start < _LONGEST_TITLE
+
+
+def has_body(article: Document | Result) -> bool:
+    """Whether there is more than a title and keywords."""
+    rest = [article.text[p.start : p.end] for p in article.passages if not _is_title(p)]
+    return any(map(str.strip, rest if article.passages else [article.text]))
+
+
 class Zones:
     def __init__(self, result: Result) -> None:
         self._text = result.text
@@ -41,7 +52,7 @@ class Zones:
         self.summary_length = body = 0
         for passage in passages:
             start, end, section = passage.start, passage.end, passage.section
-            titles = section in _TITLES and end - start < _OPENING // 2  # PubTator has whole texts as titles
+            titles = _is_title(passage)
             opens = section == "abstract" or titles or (not has_abstract and section not in _ASIDES)
             cut = end if titles else min(end, start + max(0, room - self.summary_length)) if opens else start
             rest = Zone.ASIDE if section in _ASIDES else Zone.BODY
