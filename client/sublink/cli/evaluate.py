@@ -1,5 +1,6 @@
 """`sublink evaluate`."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sublink.bundle import STARTER_KB
-from sublink.cli.flags import LinkerFlags, with_flags
+from sublink.cli.flags import AsJson, IdMap, LinkerFlags, with_flags
+from sublink.cli.topics import TopicFlags
 from sublink.evaluation import table
 from sublink.evaluation.bridges import parents_in, read_parents
 from sublink.evaluation.corpus import Corpus, annotations_of
@@ -16,17 +18,23 @@ from sublink.evaluation.linking import Judge
 from sublink.evaluation.predictions import Answer, read_answers
 from sublink.linker import Linker
 from sublink.progress import note, track
+from sublink.topics.indexer import Indexer
 from sublink_kb.errors import UsageError
 from sublink_kb.expression import parse
 from sublink_kb.opening import open_kb
 from sublink_kb.subset import select
 
 
-def _answer(linker: Linker, corpus: Corpus) -> list[Answer]:
+def _answer(linker: Linker, corpus: Corpus, choice: TopicFlags) -> list[Answer]:
     """The track counts mentions that have no concept, and the paper's scores pass over them."""
     labelled = corpus.labelled()
-    results = linker.link_many(labelled, unlinked=True)
-    answers = {id(d): Answer(annotations_of(result)) for d, result in zip(labelled, results, strict=True)}
+    if corpus.has_topics:
+        indexed = Indexer(linker, **vars(choice))._with_links(labelled, unlinked=True)
+        found = (Answer(annotations_of(r), [t.concept for t in topics.topics]) for r, topics in indexed)
+    else:
+        found = (Answer(annotations_of(result)) for result in linker.link_many(labelled, unlinked=True))
+    shown = track(found, len(labelled), "Linking") if sys.stderr.isatty() else found
+    answers = dict(zip(map(id, labelled), shown, strict=True))
     return [answers.get(id(document), Answer()) for document in corpus.documents]
 
 
@@ -45,21 +53,21 @@ def evaluate(
     predictions: Annotated[
         Path | None, Option(metavar="FILE", help="Score these instead of linking.")
     ] = None,
-    id_map: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of retired ids and their new ones.")
-    ] = None,
+    id_map: IdMap = None,
     parents: Annotated[
         Path | None,
         Option(metavar="FILE", help="JSON of each id's parents, for approximate scores. [default: the KB's]"),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
+    choice: TopicFlags,
     flags: LinkerFlags,
 ) -> None:
     """Score links and topics against a labelled corpus, with every score that its labels allow."""
     corpus, retired = Corpus(gold), read_id_map(id_map)
     hierarchy = read_parents(parents) if parents else None
     if predictions:
-        if flags.mode or flags.threshold or flags.paradigm or flags.broader or flags.overrides:
+        linking = flags.mode or flags.threshold or flags.paradigm or flags.broader or flags.overrides
+        if linking or choice != TopicFlags():
             raise UsageError(
                 "--predictions are scored as they are. Of the linker's flags, give --kb and --subset."
             )
@@ -70,7 +78,7 @@ def evaluate(
     else:
         linker = flags.open()
         judge = Judge(linker._kb, linker._plan({}).mode.subset, retired)
-        answers = _answer(linker, corpus)
+        answers = _answer(linker, corpus, choice)
     evaluation = corpus.evaluate(answers, judge, hierarchy or parents_in(judge.kb))
     print(table.as_json(evaluation) if as_json else table.as_table(evaluation))
     if evaluation.links and (types := _unlabelled_types(corpus, answers)):

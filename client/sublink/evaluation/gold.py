@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sublink.document import Annotation, Document
 from sublink.formats.folders import files_in
+from sublink.result import Result
 from sublink_kb.concept import curie
 from sublink_kb.errors import InputError
 from sublink_kb.files import open_source
@@ -50,7 +51,7 @@ def is_bioc(path: Path) -> bool:
         return bool(re.search(r'<collection[\s>]|"infons"\s*:', source.head_text))
 
 
-def topics_of(document: Document) -> list[str] | None:
+def topics_of(document: Document | Result) -> list[str] | None:
     """The chemicals that a document is indexed with. None if it was never indexed."""
     listed = document.meta.get("chemicals")
     if listed is None or ("linker" in document.meta and isinstance(listed, str)):  # BioC that sublink wrote

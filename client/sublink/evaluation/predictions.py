@@ -15,6 +15,8 @@ from sublink.formats.lines import numbered_lines
 from sublink_kb.errors import InputError, first_few, warn
 from sublink_kb.files import open_source
 
+_OF_TOPICS = re.compile(r'\s*\{\s*(?:"id"\s*:\s*(?:"(?:[^"\\]|\\.)*"|\d+)\s*,\s*)?"topics"\s*:')
+
 
 class Answer(NamedTuple):
     annotations: Sequence[Annotation] = ()
@@ -33,7 +35,7 @@ class _Indexed(msgspec.Struct):
 def _answers(path: Path) -> Iterator[tuple[str, Answer]]:
     if path.is_file():  # a pipe can be read only once
         with open_source(path) as source:
-            if re.match(r'\s*\{\s*"id"\s*:\s*(?:"(?:[^"\\]|\\.)*"|\d+)\s*,\s*"topics"\s*:', source.head_text):
+            if _OF_TOPICS.match(source.head_text):
                 for number, line in numbered_lines(source):
                     yield from [_indexed(line, f"{path}, line {number}")] if line.strip() else []
                 return
