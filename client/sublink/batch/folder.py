@@ -1,7 +1,7 @@
 """The batch folder. Workers write drafts; only the driver makes them shards.
 
-An input is committed when its documents shard exists. That file is removed before the mentions shard
-changes and put in place after it, so a join of the two never pairs the rows of different runs.
+An input is committed when its documents shard exists. That file is removed before the other shards
+change and put in place after them, so a join never pairs the rows of different runs.
 """
 
 import re
@@ -20,17 +20,19 @@ from sublink.bundle import digest
 from sublink_kb.errors import SublinkError
 
 FORMAT = 1
-MANIFEST, VIEWS, DOCUMENTS, MENTIONS, DRAFTS = "batch.json", "current.sql", "documents", "mentions", ".drafts"
+MANIFEST, VIEWS, DRAFTS = "batch.json", "current.sql", ".drafts"
+DOCUMENTS, MENTIONS, TOPICS = "documents", "mentions", "topics"
 
 
 class FolderError(SublinkError):
     """The folder cannot be used, so no other worker would do better."""
 
 
-class Manifest(msgspec.Struct, frozen=True):
+class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     format: int
     linker: str  # the digest of the bundle, KB and settings, which is what must match
     flags: str  # how the first run asked for them, for a person to read
+    topics: bool = False
 
 
 class _Versioned(msgspec.Struct):
@@ -55,14 +57,15 @@ def shard_name(source: str) -> str:
 
 
 class Folder:
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, *, topics: bool = False) -> None:
         self.location, self.drafts = location, location / DRAFTS
+        self._topics, self._kinds = topics, (DOCUMENTS, MENTIONS, TOPICS) if topics else (DOCUMENTS, MENTIONS)
         self.claim = self.drafts / f"driver-{secrets.token_hex(8)}"  # exists while this run may commit
         self._manifest: Manifest | None = None
         self._claimed, self._older = False, set[str]()
 
     def holds(self, file: Location) -> bool:
-        own = (self.location / name for name in (MANIFEST, VIEWS, DOCUMENTS, MENTIONS))
+        own = (self.location / name for name in (MANIFEST, VIEWS, *self._kinds))
         return any(f"{file}/".startswith(f"{place}/") for place in own)
 
     @contextmanager
@@ -107,7 +110,7 @@ class Folder:
             raise FolderError(f"{file} is damaged ({error}). Restore it, or choose another -o.") from None
 
     def receipts(self) -> list[Receipt]:
-        """Of the inputs that are committed, and whose two shards are whole."""
+        """Of the inputs that are committed, and whose shards are whole."""
         with writing_to(self.location):
             manifest = self._read_manifest()
             names = [info.base_name for info in (self.location / DOCUMENTS).listing()]
@@ -116,6 +119,13 @@ class Folder:
                 raise FolderError(
                     f"{self.location} has {DOCUMENTS}, {MENTIONS} or {VIEWS} but no {MANIFEST}, so their "
                     "origin is unknown. Choose another folder with -o."
+                )
+            indexed = manifest is not None and manifest.topics
+            listed = (self.location / TOPICS).listing() if indexed or self._topics else []
+            topic_sizes = {info.base_name: info.size for info in listed}
+            if topic_sizes and not indexed:
+                raise FolderError(
+                    f"{self.location / TOPICS} holds files of unknown origin. Choose another folder with -o."
                 )
             shards = [self.location / DOCUMENTS / name for name in names if name.endswith(".parquet")]
             with ThreadPoolExecutor(16) as pool:  # on S3, each footer is a round trip
@@ -126,7 +136,12 @@ class Folder:
                     f"{self.location / DOCUMENTS / shard_name(receipt.source)} was made with another bundle, "
                     "KB or settings than the rest of this folder. Remove it."
                 )
-        return [r for r in found if sizes.get(shard_name(r.source)) == r.mentions_bytes]
+        return [
+            r
+            for r in found
+            if (sizes.get(name := shard_name(r.source)), topic_sizes.get(name))
+            == (r.mentions_bytes, r.topics_bytes)
+        ]
 
     def admit(self, linker: str, flags: str) -> None:
         """Refuse a linker other than the folder's. Else claim the folder, which ends any older claim."""
@@ -140,35 +155,40 @@ class Folder:
                     "Use the same ones, on the same kind of device, or choose another folder with -o."
                 )
             self.drafts.remove()
-            for name in (DRAFTS, DOCUMENTS, MENTIONS):
+            for name in (DRAFTS, *self._kinds):
                 self.location.filesystem.create_dir((self.location / name).path)
             self.claim.write(b"")
             self._claimed = True
+            if manifest and manifest.topics != self._topics:  # nothing is committed: the folder starts anew
+                for name in (VIEWS, TOPICS) if manifest.topics else (VIEWS,):
+                    (self.location / name).remove()
             if not manifest or manifest.linker != linker:
-                manifest = Manifest(FORMAT, linker, flags)
+                manifest = Manifest(FORMAT, linker, flags, self._topics)
                 self._put(MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
             self._manifest, self._older = manifest, committed
             if (self.location / VIEWS).read() is None:
-                self._put(VIEWS, Path(__file__).with_name(VIEWS).read_bytes())
-            for info in (self.location / MENTIONS).listing():
-                if info.base_name.endswith(".parquet") and info.base_name not in committed:
-                    (self.location / MENTIONS / info.base_name).remove()
+                parts = (VIEWS, "topics.sql") if self._topics else (VIEWS,)
+                self._put(VIEWS, b"".join(Path(__file__).with_name(part).read_bytes() for part in parts))
+            for kind in self._kinds[1:]:
+                for info in (self.location / kind).listing():
+                    if info.base_name.endswith(".parquet") and info.base_name not in committed:
+                        (self.location / kind / info.base_name).remove()
 
     def _put(self, name: str, content: bytes) -> None:
         (self.drafts / name).write(content)
         (self.drafts / name).move_to(self.location / name)
 
-    def new_drafts(self) -> tuple[Location, Location]:
+    def new_drafts(self) -> list[Location]:
         """Each attempt has its own, since a worker that was given up may still be writing."""
         attempt = secrets.token_hex(8)
-        return self.drafts / f"{attempt}.{DOCUMENTS}", self.drafts / f"{attempt}.{MENTIONS}"
+        return [self.drafts / f"{attempt}.{kind}" for kind in self._kinds]
 
-    def commit(self, source: str, documents: Location, mentions: Location) -> None:
+    def commit(self, source: str, *drafts: Location) -> None:
         name = shard_name(source)
         with writing_to(self.location):
             if self.claim.read() is None or self._read_manifest() != self._manifest:
                 raise self._taken_over()
             if name in self._older:  # any other is the work of a run that took over since the check above
                 (self.location / DOCUMENTS / name).remove()
-            mentions.move_to(self.location / MENTIONS / name)
-            documents.move_to(self.location / DOCUMENTS / name)
+            for kind, draft in reversed(list(zip(self._kinds, drafts, strict=True))):
+                draft.move_to(self.location / kind / name)

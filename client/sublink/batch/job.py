@@ -18,7 +18,8 @@ Hiring = Callable[[int, dict[str, Any]], AbstractContextManager[Crew]]  # given 
 def run(
     files: Sequence[str], output: str, flags: dict[str, Any], reading: dict[str, str], hiring: Hiring
 ) -> int:
-    folder, tally = Folder(locate(output)), Tally()
+    """`flags` are the arguments of `Linker` and, under "topics", those of `Indexer`."""
+    folder, tally = Folder(locate(output), topics="topics" in flags), Tally()
     inputs = find_inputs(files, folder.holds, tally.error)
     with folder.locked():
         receipts = folder.receipts()

@@ -54,14 +54,17 @@ def pack(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def unpack(packed: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of `Linker`."""
+    """The flags as `pack` got them."""
     return {name: value.local() if isinstance(value, _Carried) else value for name, value in packed.items()}
 
 
 def describe(flags: dict[str, Any]) -> str:
+    shown = {name: value for name, value in flags.items() if value and name in _DESCRIBED}
+    if "topics" in flags:
+        shown |= {"topics": True} | {name.replace("_", "-"): value for name, value in flags["topics"].items()}
     given = (
         f"--{name}" if value is True else f"--{name} {shlex.quote(str(value))}"
-        for name, value in flags.items()
-        if value and name in _DESCRIBED
+        for name, value in shown.items()
+        if value is not None
     )
     return " ".join(given) or "no flags"

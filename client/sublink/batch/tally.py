@@ -23,9 +23,11 @@ def counted(number: int, noun: str) -> str:
 
 
 def _contents(receipts: Sequence[Receipt]) -> str:
+    indexed = [receipt.topics for receipt in receipts if receipt.topics_bytes is not None]
+    topics = f"{counted(sum(indexed), 'topic')}, " if indexed else ""
     return (
         f"{counted(len(receipts), 'file')}, {counted(sum(r.documents for r in receipts), 'document')}, "
-        f"{counted(sum(r.mentions for r in receipts), 'mention')}, "
+        f"{counted(sum(r.mentions for r in receipts), 'mention')}, {topics}"
         f"{counted(sum(r.deletions for r in receipts), 'deletion')}"
     )
 

@@ -4,7 +4,7 @@ import socket
 import time
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import IO, Any, Protocol
@@ -16,9 +16,13 @@ from sublink.batch.locations import Location
 from sublink.batch.planning import Task
 from sublink.batch.settings import unpack
 from sublink.batch.shards import Receipt, ShardWriter
+from sublink.document import Document
 from sublink.formats import pubmed, read
 from sublink.formats.fields import Columns
 from sublink.linker import Linker
+from sublink.result import Result
+from sublink.topics.indexer import Indexer
+from sublink.topics.result import Topic
 from sublink_kb.errors import InputError, SublinkError, SublinkWarning
 from sublink_kb.files import open_source
 
@@ -74,8 +78,11 @@ class Worker:
     def open(self, packed: dict[str, Any]) -> tuple[str, list[str]]:
         """Load the linker. Returns its digest, and what the user should be told."""
         with _noting() as notes:
-            self._linker = Linker(**unpack(packed))
-            self._digest = self._linker.link("").linker
+            flags = unpack(packed)
+            choice = flags.pop("topics", None)
+            self._linker = Linker(**flags)
+            self._indexer = None if choice is None else Indexer(self._linker, **choice)
+            self._digest = (self._indexer.index("") if self._indexer else self._linker.link("")).linker
             subset = self._linker._describe()
         return self._digest, [*notes, f"subset: {subset}"] if subset else notes
 
@@ -96,6 +103,11 @@ class Worker:
             step = next(self._steps)
         return replace(step, notes=tuple(notes))
 
+    def _answers(self, documents: Iterator[Document]) -> Iterator[tuple[Result, Sequence[Topic]]]:
+        if self._indexer is None:
+            return ((result, ()) for result in self._linker.link_many(documents))
+        return ((result, found.topics) for result, found in self._indexer._with_links(documents))
+
     def _link(
         self, task: Task, reading: dict[str, Any], folder: Location, *drafts: Location
     ) -> Iterator[Step]:
@@ -111,10 +123,8 @@ class Worker:
                 return
             writer = ShardWriter(stack, task.source, *drafts, versioned=versioned)
             due = time.monotonic() + _STEP_SECONDS
-            for result in self._linker.link_many(
-                read(file, name=task.source, on_error=errors.add, **reading)
-            ):
-                writer.add(result)
+            for result, topics in self._answers(read(file, name=task.source, on_error=errors.add, **reading)):
+                writer.add(result, topics)
                 records += 1
                 if time.monotonic() > due:
                     yield Step(records, 0 if stream.closed else stream.tell(), errors.take())
