@@ -54,9 +54,9 @@ def test_sets_gain_their_ancestors_on_the_shortest_paths(gold, predicted, expect
     assert augment(gold, predicted, PARENTS) == expected
 
 
-def test_of_two_equal_paths_the_one_that_adds_least_is_taken():
+def test_equally_short_paths_all_count():
     parents = {"x": ["p", "q"], "y": ["p", "q"], "z": ["q"], "p": [], "q": []}.get
-    assert augment({"x", "z"}, {"y"}, parents) == ({"x", "z", "q"}, {"y", "q"})
+    assert augment({"x", "z"}, {"y"}, parents) == ({"x", "z", "p", "q"}, {"y", "p", "q"})
 
 
 def test_a_cycle_of_parents_ends():

@@ -58,24 +58,17 @@ def _shortest(ways: Mapping[str, Bridge], others: Sequence[Mapping[str, Bridge]]
 
 
 def augment(gold: Set[str], predicted: Set[str], parents: Parents) -> tuple[set[str], set[str]]:
-    """Each set, with those of its ancestors that lie on a shortest path between the two.
-
-    An id with several such paths takes the one that adds the fewest new ids, so every run gives the same.
-    """
+    """Each set, with those of its ancestors that lie on a shortest path from any id to the other set."""
     ours, theirs = (
-        {concept: _ways_up(concept, parents) for concept in sorted(side) if parents(concept) is not None}
+        [_ways_up(concept, parents) for concept in side if parents(concept) is not None]
         for side in (gold, predicted)
     )
-    choices = [
-        (concept, paths)
-        for side, other in ((ours, list(theirs.values())), (theirs, list(ours.values())))
-        for concept, ways in side.items()
-        if (paths := _shortest(ways, other))
-    ]
-    bridged: set[str] = set()
-    for concept, paths in sorted(choices, key=lambda choice: len(choice[1])):
-        if len(paths) == 1 or concept not in bridged:
-            known = bridged.union(gold, predicted)
-            bridged |= min(paths, key=lambda path: (len(path - known), sorted(path)))
-    above_gold, above_predicted = ({a for ways in side.values() for a in ways} for side in (ours, theirs))
+    bridged = {
+        concept
+        for side, other in ((ours, theirs), (theirs, ours))
+        for ways in side
+        for path in _shortest(ways, other)
+        for concept in path
+    }
+    above_gold, above_predicted = ({a for ways in side for a in ways} for side in (ours, theirs))
     return {*gold, *(bridged & above_gold)}, {*predicted, *(bridged & above_predicted)}
