@@ -83,7 +83,7 @@ def _formula(text: str) -> Iterator[str]:
 
 def spelled_out(formula: str) -> list[str]:
     """The names of an element, an ion, a small molecule or a simple salt, the likeliest first."""
-    if len(formula) > 20 or formula.islower():
+    if not 1 < len(formula) <= 20 or formula.islower():  # a lone letter is as often a phase or a group
         return []
     return list(_formula(unicodedata.normalize("NFKC", formula).translate(_MARKS)))
 

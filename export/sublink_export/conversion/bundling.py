@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 
 from sublink.aliases import format_aliases
-from sublink.backends.tagging import label_types
 from sublink.bundle import ALIASES, MANIFEST, STARTER_KB, Bundle, Model, write_manifest
 from sublink.document import Document
 from sublink.evaluation.gold import read_id_map
@@ -94,14 +93,16 @@ class Recipe:
             if not aliases:
                 raise InputError("--aliases has no mention with an id of the KB. Check its format, and --kb.")
             (folder / ALIASES).write_bytes(format_aliases(aliases))
-        if self.glossary:
-            texts, types = chain.from_iterable(map(read, self.glossary)), label_types(models["tagger"].labels)
-            (folder / GLOSSARY).write_bytes(format_glossary(learn_glossary(texts, self._judge.kb, types)))
         for name in base.manifest.files:
             replaced = name.startswith("tagger") and (self.tagger or self.ensemble)  # members and all
             if not (replaced or (folder / name).exists()):
                 (folder / name).write_bytes(base.read(name))
         write_manifest(folder, models, base.manifest.weights, base.manifest.thresholds)
+        if self.glossary:
+            texts = chain.from_iterable(map(read, self.glossary))
+            learned = learn_glossary(texts, Bundle(folder), self._judge.kb)
+            (folder / GLOSSARY).write_bytes(format_glossary(learned))
+            write_manifest(folder, models, base.manifest.weights, base.manifest.thresholds)
         if dev:
             weights, thresholds = fit(Bundle(folder), dev, self._judge)
             if self.retriever or self.reader:

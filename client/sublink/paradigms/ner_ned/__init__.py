@@ -36,7 +36,7 @@ class Reading(NamedTuple):
 
 def query_of(proposal: Proposal, resolver: Resolver) -> Query:
     """A name that holds an abbreviation, such as "HIV infection", is better left as it is."""
-    if proposal.expanded and (proposal.is_short or not resolver.exact(proposal.written).concepts):
+    if proposal.expanded and (proposal.is_short or not resolver.exact(proposal.written).exact):
         return proposal.expanded
     return proposal.written
 
@@ -47,7 +47,7 @@ def _reading(proposal: Proposal, query: Query, answer: Answer, resolver: Resolve
     # MPTP is better known than its long form. Shorter forms mean too many things to overrule a definition.
     if proposal.is_short and not answer.exact and len(proposal.written.text) > 3:
         known = resolver.exact(proposal.written)
-        answer = known if known.chance > answer.chance and not known.guessed else answer
+        answer = known if known.chance > answer.chance and known.exact else answer
     features = {
         "tagger": logit(proposal.probability),
         "elsewhere": logit(proposal.elsewhere),
@@ -101,14 +101,13 @@ class NerNed:
 
     def read(self, proposals: list[list[Proposal]], view: View) -> list[list[Reading]]:
         resolver = self.resolver(view)
-        asked = [[(proposal, query_of(proposal, resolver)) for proposal in found] for found in proposals]
-        searched = resolver.resolve({query: None for found in asked for p, query in found if p.likely})
+        asked = [[(proposal, query_of(proposal, resolver), proposal.likely) for proposal in found] for found in proposals]
+        searched = resolver.resolve({query: None for found in asked for _, query, likely in found if likely})
         return [
             [
                 _reading(proposal, query, answer, resolver)
-                for proposal, query in found
-                if (answer := searched[query] if proposal.likely else resolver.exact(query)).concepts
-                or proposal.likely
+                for proposal, query, likely in found
+                if (answer := searched[query] if likely else resolver.exact(query)).exact or likely
             ]
             for found in asked
         ]

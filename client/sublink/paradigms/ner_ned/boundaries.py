@@ -6,7 +6,7 @@ _REACH = 200
 _OPENING, _CLOSING = "([{", ")]}"
 _RUN = re.compile(r"[^\s|/]*")
 _LOCANTS = re.compile(r"(?<![\w.,-])(?:(?:\d{1,2}|[NOS])['′’]*,)+\Z")  # the 4′, of 4′,6-diamidino...
-_SIGN = re.compile(r"\((?:[+−±-]|\+/[-−])\)-?\Z")
+_SIGN = re.compile(r"(?<!\w)\((?:[+−±-]|\+/[-−])\)-?\Z")
 _CHARGE = re.compile(r"\++(?![\w(])|(?<=Cl|Br|O\d)[-−](?![\w(])")
 _SYSTEMATIC = re.compile(r"yl[-)\]]|[a-z]-\d[\d,'′]*[A-Za-z]?-[(\[a-z]")
 _ATTRIBUTE = re.compile(r"-[a-z]+(?:ed|ing|ive|ent|ant|like|free|rich|type)\Z")
@@ -27,10 +27,10 @@ def _whole_run(text: str, start: int, end: int, sentence: tuple[int, int]) -> tu
         run = run[:-1].rstrip(".,;:")
     while run.startswith(tuple(_OPENING)) and _depth(run) > 0:
         left, run = left + 1, run[1:]
-    if run[:1] == "(" and run[-1:] == ")" and left < start and left + len(run) > end and ")" not in run[:-1]:
+    if run[:1] + run[-1:] in ("()", "[]") and left < start and left + len(run) > end:
         left, run = left + 1, run[1:-1]
     fits = left <= start and left + len(run) >= end and _depth(run) == 0 and _SYSTEMATIC.search(run)
-    return (left, left + len(run)) if fits else (start, end)
+    return (left, left + len(run)) if fits and not run.endswith(("ase", "ases")) else (start, end)
 
 
 def mend(text: str, start: int, end: int, sentence: tuple[int, int]) -> tuple[int, int]:

@@ -81,11 +81,7 @@ class Resolver:
             return answer
         if usual := self._glossary.get(text):
             answer = self._named(Query(usual.long_form, kind))
-            return (
-                answer._replace(chance=answer.chance * usual.share, guessed=True)
-                if answer.concepts
-                else _NONE
-            )
+            return Answer(answer.concepts, answer.chance * usual.share, guessed=bool(answer.concepts))
         if kind == "Chemical" and (plain := without_label(text)) != text and len(plain) > 2:
             return self.exact(Query(plain, kind))
         return _NONE
