@@ -4,6 +4,7 @@ import hashlib
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -15,12 +16,16 @@ ALIASES = "aliases.tsv"
 STARTER = Path(__file__).with_name("starter")
 STARTER_KB = STARTER / "mesh.jsonl.xz"
 
+_Name = Annotated[str, msgspec.Meta(pattern=r"^(?!\.\.$)[^/\\:\x00]{1,100}$")]  # it becomes a part of a path
+_Width = Annotated[int, msgspec.Meta(ge=16, le=8192)]
+_Weight = Annotated[float, msgspec.Meta(ge=-500, le=500)]  # fitted ones stay near 10, and e^710 overflows
+
 
 class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     """One role's model. Its files are ROLE.onnx and ROLE.tokenizer.json."""
 
-    id: str  # a digest of the source weights, tokenizer and pooling, which every precision shares
-    width: int  # tokens in a row
+    id: _Name  # a digest of the source weights, tokenizer and pooling, which every precision shares
+    width: _Width  # tokens in a row
     labels: tuple[str, ...] = ()  # a tagger's outputs, or the types that a reader knows
     dimension: int = 0  # of an encoder's vectors, or of a token in a generator's cache
     encoder: str = ""  # the id of the name encoder in whose space a retriever's vectors lie
@@ -41,8 +46,8 @@ class _Versioned(msgspec.Struct, frozen=True):
 
 class Manifest(_Versioned, frozen=True):
     models: dict[str, Model]  # by role
-    files: dict[str, str]  # the SHA-256 of each
-    weights: dict[str, dict[str, float]]  # of the logistic models that score links, by feature
+    files: dict[_Name, str]  # the SHA-256 of each
+    weights: dict[str, dict[str, _Weight]]  # of the logistic models that score links, by feature
     thresholds: dict[str, dict[str, float]]  # by paradigm, then by mode
 
 
@@ -62,7 +67,7 @@ class Bundle:
             raise InputError(
                 f"{self.path} is not a bundle: it has no {MANIFEST}. Make one with: sublink export"
             ) from None
-        except (msgspec.DecodeError, UnicodeError) as error:
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise self._damaged(MANIFEST, str(error)) from None
         if not self.manifest.weights.keys() >= {"concept", "span"}:
             raise self._damaged(MANIFEST, "it has no weights for the scores")

@@ -10,6 +10,7 @@ from sublink.result import Result
 from sublink_kb.concept import curie
 from sublink_kb.errors import InputError
 from sublink_kb.files import open_source
+from sublink_kb.limits import MAX_LIST_LINES
 
 
 def read_id_map(path: Path | None) -> dict[str, str]:
@@ -18,7 +19,7 @@ def read_id_map(path: Path | None) -> dict[str, str]:
         return {}
     mapping = {}
     with open_source(path) as source:
-        for number, line in enumerate(source.text(), 1):
+        for number, line in enumerate(source.lines(MAX_LIST_LINES), 1):
             cells = line.replace(",", "\t").replace(";", "\t").split()
             if len(cells) == 1:
                 raise InputError(
