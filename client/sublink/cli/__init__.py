@@ -20,6 +20,7 @@ from sublink.cli import (
     train_encoder,
     train_generator,
     train_ned_ner,
+    train_slim,
     train_tagger,
     train_text_to_text,
     train_topics,
@@ -39,6 +40,7 @@ app.command()(batch.batch)
 app.command()(evaluate.evaluate)
 app.command()(check.check)
 train.app.command()(train_tagger.tagger)
+train.app.command()(train_slim.slim)
 train.app.command()(train_encoder.encoder)
 train.app.command()(train_base.vocabulary)
 train.app.command()(train_base.adapt)

@@ -17,6 +17,7 @@ from sublink_export.conversion import parity
 from sublink_export.conversion.checkpoints import Checkpoint, load, pooling_of
 from sublink_export.conversion.packed import PackedEncoder, PackedModel, PackedTagger
 from sublink_export.conversion.tracing import trace
+from sublink_export.training.surgery import drop_idle_units
 from sublink_kb.errors import InputError, SublinkError
 from sublink_kb.vectors import Floats
 
@@ -71,6 +72,8 @@ def export_tagger(name: str, folder: Path, *, width: int, small: bool) -> Model:
         )
     model, packer = Model(checkpoint.id(), width, labels), Packer(checkpoint.tokenizer_json, width)
     sequences, logits = one_by_one(checkpoint, packer)
+    if checkpoint.model.config.model_type == "bert":
+        drop_idle_units(checkpoint.model)
     rows, slots, _ = packer.pack(sequences)
     expected = [values.softmax(-1).numpy() for values in logits]
 
