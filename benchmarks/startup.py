@@ -3,7 +3,6 @@
 python -m benchmarks.startup DATA
 """
 
-import gzip
 import os
 import subprocess
 import sys
@@ -18,25 +17,23 @@ from sublink import Linker
 TEXT = "Indomethacin induced a sudden renal toxic reaction."  # needs the dense search too
 
 
-def run(title: str, *arguments: str) -> None:
+def run(*arguments: str) -> tuple[float, float]:
+    """The seconds and peak megabytes of `sublink link`."""
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "sublink", "link", *arguments, "-o", os.devnull])
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"{title} failed.")
-    print(f"| {title} | {time.perf_counter() - start:.2f} | {usage.ru_maxrss / 1024:.0f} |", flush=True)
+        raise SystemExit(f"sublink link {' '.join(arguments)} failed.")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SUBLINK_CACHE"] = folder
         print("| Run | Seconds | Peak MB |\n|---|--:|--:|")
-        run("First run, one sentence", "--text", TEXT)
-        run("Later run, one sentence", "--text", TEXT)
-        lines = gzip.decompress((data / "pubmed/train.jsonl.gz").read_bytes()).splitlines(keepends=True)
-        for count in (1_000, 10_000):
-            (path := Path(folder) / "abstracts.jsonl").write_bytes(b"".join(lines[:count]))
-            run(f"{count:,} abstracts", str(path))
+        for title in ("First run", "Later run"):
+            seconds, peak = run("--text", TEXT)
+            print(f"| {title}, one sentence | {seconds:.2f} | {peak:.0f} |", flush=True)
         linker, medic = Linker(), f'@"{data / "subsets/medic.txt"}"'
         for title, subset in (
             ("MEDIC", medic),
