@@ -63,9 +63,8 @@ def _definitions(text: str, sentences: Sentences, proposals: list[Proposal]) -> 
 def _uses(text: str, defined: dict[str, _LongForm]) -> list[_Use]:
     """In reading order. Of two that overlap, the earlier or longer one stays."""
     uses: list[_Use] = []
-    for start, minus_end, short in sorted(
-        (a, -b, short) for short in defined for a, b in occurrences(short, text)
-    ):
+    found = [(start, -end, short) for short in defined for start, end in occurrences(short, text)]
+    for start, minus_end, short in sorted(found):
         if not uses or start >= uses[-1][1]:
             uses.append((start, -minus_end, short))
     return uses
