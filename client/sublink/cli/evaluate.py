@@ -18,6 +18,7 @@ from sublink.evaluation.linking import Judge
 from sublink.evaluation.predictions import Answer, read_answers
 from sublink.linker import Linker
 from sublink.progress import note, track
+from sublink.topics import ranker
 from sublink.topics.indexer import Indexer
 from sublink_kb.errors import UsageError
 from sublink_kb.expression import parse
@@ -28,7 +29,9 @@ from sublink_kb.subset import select
 def _answer(linker: Linker, corpus: Corpus, choice: TopicFlags) -> list[Answer]:
     """The track counts mentions that have no concept, and the paper's scores pass over them."""
     labelled = corpus.labelled()
-    if corpus.has_topics:
+    # A bundle without a ranker can still be scored on the mentions.
+    can_index = choice.method or ranker.FILE in linker._bundle.manifest.files
+    if corpus.has_topics and (can_index or not corpus.has_mentions):
         indexed = Indexer(linker, **vars(choice))._with_links(labelled, unlinked=True)
         found = (Answer(annotations_of(r), [t.concept for t in topics.topics]) for r, topics in indexed)
     else:

@@ -34,7 +34,7 @@ class Chemicals(NamedTuple):
 
 
 def chemicals_of(labelled: Iterable[Annotation | Mention]) -> Chemicals:
-    spans, ids = set(), set()
+    spans, ids = set[Span](), set[str]()
     for label in labelled:
         if label.type.casefold() == TYPE.casefold():
             spans.add((label.start, label.end))

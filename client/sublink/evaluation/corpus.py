@@ -52,7 +52,7 @@ class Corpus:
 
     def evaluate(self, answers: Sequence[Answer], judge: Judge, parents: Parents) -> Evaluation:
         """`answers` holds one for each document."""
-        links, track = None, {}
+        links, track = None, dict[str, Scores]()
         indexed = any(answer.topics is not None for answer in answers)
         if self.has_mentions and (not indexed or any(answer.annotations for answer in answers)):
             links, track = self._mentions(answers, judge, parents)

@@ -27,7 +27,7 @@ _LAST_WORD = re.compile(r"([^\W\d_]+|\S|^)[ -]?$")
 class Naming(NamedTuple):
     """How one concept is mentioned."""
 
-    count: float  # in the summary or, if that is more, in as many characters of the body
+    times: float  # in the summary or, if that is more, in as many characters of the body
     linked: float  # the part of them that the linker found
     nested: float  # the part that lies inside a longer name, as "adenosine" in "adenosine deaminase"
     titled: bool
@@ -121,13 +121,13 @@ def _naming(
     placed = [(zones.at(mention.start), mention) for mention in mentions]
     summary = [mention for zone, mention in placed if zone >= Zone.SUMMARY]
     body = [mention for zone, mention in placed if zone == Zone.BODY]
-    count = max(len(summary), len(body) * zones.body_weight)
-    if count < 1:
+    times = max(len(summary), len(body) * zones.body_weight)
+    if times < 1:
         return None
     seen = summary or body
     places = [zones.place(mention.start) for mention in summary] or [1.0]
     return Naming(
-        count,
+        times,
         sum(mention in linked for mention in seen) / len(seen),
         sum(mention in nested for mention in seen) / len(seen),
         any(zone == Zone.TITLE for zone, _ in placed),

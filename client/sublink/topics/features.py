@@ -45,7 +45,7 @@ class Featurer:
     def _read_cue(self, cue: str) -> tuple[NDArray[np.intp], Floats]:
         """The topics that go with a cue, and how often. A rare cue is believed less."""
         documents, *pairs = self._habits.cues[cue]
-        return np.array(pairs[::2], np.intp), np.array(pairs[1::2], np.float32) / (documents + 3)
+        return np.array(pairs[::2], np.intp), np.divide(pairs[1::2], documents + 3, dtype=np.float32)
 
     def _associations(self, evidence: Evidence) -> Floats:
         """For each known topic and kind of cue: the strongest, their sum, and the sum of their squares."""
@@ -75,7 +75,7 @@ class Featurer:
         parents = (parent for row in evidence.chemicals for parent in self.facts(row).parents)
         associated = (row for place in best if (row := self._rows[place]) is not None)
         concepts = sorted({*evidence.chemicals, *parents, *worded, *associated})
-        most = max((naming.count for naming in evidence.chemicals.values()), default=1)
+        most = max((naming.times for naming in evidence.chemicals.values()), default=1)
         cues = np.sqrt(associations[:, [self._place.get(row, -1) for row in concepts]].T).tolist()
         rows = [
             [
@@ -97,7 +97,7 @@ class Featurer:
     def _named(self, facts: Facts, naming: Naming | None, most: float) -> list[float]:
         if naming is None:
             return [0.0] * (_NAMING + _RATES)
-        values = [1, naming.count < 2, math.log(naming.count), naming.count / most, naming.linked]
+        values = [1, naming.times < 2, math.log(naming.times), naming.times / most, naming.linked]
         values += [naming.nested, naming.titled, naming.first, naming.last, naming.score * naming.linked]
         values += [naming.similar, len(naming.written) <= 3, math.log1p(len(naming.written))]
         groups = circumstances(facts.id, naming, facts.branch)
@@ -109,7 +109,7 @@ class Featurer:
         children = [child for child in below if row in self.facts(child).parents]
         mapped = [child for child in children if self.facts(child).supplementary]
         return [
-            *(max((named[c].count / most for c in group), default=0) for group in (below, children, mapped)),
+            *(max((named[c].times / most for c in group), default=0) for group in (below, children, mapped)),
             *(any(named[c].titled for c in group) for group in (below, children, mapped)),
             math.log1p(len(below)),
             math.log1p(len(children)),

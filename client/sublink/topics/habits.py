@@ -28,7 +28,7 @@ def cues_of(evidence: Evidence, chemicals: list[str]) -> tuple[list[str], list[s
 def circumstances(concept: str, naming: Naming, branch: str) -> Iterator[list[str]]:
     """The keys of `rates` that a named candidate falls under, in groups that each make one feature."""
     yield [f"named {concept}"]
-    yield [f"{'stressed' if naming.titled or naming.count > 2 else 'passing'} {concept}"]
+    yield [f"{'stressed' if naming.titled or naming.times > 2 else 'passing'} {concept}"]
     yield [f"written {naming.written} {concept}"]
     yield [f"branch {branch}"]
     yield [f"before {word}" for word in Counter(naming.before)]

@@ -16,7 +16,7 @@ class Weights(msgspec.Struct, frozen=True):
 
 
 def _sigmoid(logits: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), logits.dtype)
 
 
 class Network:
