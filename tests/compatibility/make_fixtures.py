@@ -54,9 +54,21 @@ def write_base() -> None:
     tokenizer.save_pretrained("base")
 
 
-def make_bundle(out: Path) -> None:
-    write_corpus()
-    write_base()
+def write_gpt() -> None:
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import GPT2Config, GPT2LMHeadModel, GPT2TokenizerFast
+
+    end, pieces = "<|endoftext|>", ByteLevelBPETokenizer()
+    words = [f'{word} {word} "{word}"' for word in (*DRUGS, *DISEASES, *TEMPLATES)]
+    pieces.train_from_iterator(words * 9, vocab_size=400, special_tokens=[end], show_progress=False)
+    tokenizer = GPT2TokenizerFast(tokenizer_object=pieces._tokenizer, eos_token=end)
+    sizes = {"n_embd": 32, "n_inner": 32, "n_layer": 2, "n_head": 2, "n_positions": 384}
+    config = GPT2Config(vocab_size=len(tokenizer), bos_token_id=0, eos_token_id=0, **sizes)
+    GPT2LMHeadModel(config).save_pretrained("gpt")
+    tokenizer.save_pretrained("gpt")
+
+
+def every_role(out: Path) -> None:
     train = "corpus.txt --base base --learning-rate 5e-3 --device cpu"
     run(f"train tagger {train} --epochs 80 --batch-size 128 -o tagger")
     names = "--encoder base --pooling mean --aliases corpus.txt --kb kb.csv"
@@ -68,15 +80,29 @@ def make_bundle(out: Path) -> None:
     run("export --compact --models names --retriever retriever --reader reader --generator gen -o", out)
 
 
+def ensemble_and_text_to_text(out: Path) -> None:
+    write_gpt()
+    train = "corpus.txt --learning-rate 5e-3 --device cpu --batch-size 256"
+    run(f"train tagger {train} --base base --epochs 160 --seed 1 -o tagger")
+    run(f"train text-to-text {train} --base gpt --kb kb.csv --epochs 400 --dropout 0 -o answerer")
+    run("export --compact --models bundle --tagger tagger --generator answerer -o second")
+    run("export --models second --ensemble bundle --ensemble second=2 -o", out)
+
+
+BUNDLES = {1: every_role, 2: ensemble_and_text_to_text}  # what each format brought
+
+
 def main() -> None:
     models, kb = FIXTURES / f"bundle-{bundle.FORMAT}", FIXTURES / f"kb-{store.FORMAT}"
     linked = FIXTURES / f"batch-{folder.FORMAT}"
     with tempfile.TemporaryDirectory() as work, chdir(work):  # so that the stored paths are short
         os.environ["SUBLINK_CACHE"] = f"{work}/cache"
         shutil.copytree(FIXTURES / "sources", work, dirs_exist_ok=True)
+        shutil.copytree(FIXTURES / "bundle-1", "bundle")
         if not models.exists():
-            make_bundle(models)
-        shutil.copytree(models, "bundle")
+            write_corpus()
+            write_base()
+            BUNDLES[bundle.FORMAT](models)
         if not kb.exists():
             run("kb build kb.csv --models bundle -o whole")
             run("kb subset type:Disease,Chemical --kb whole --models bundle -o", kb)

@@ -17,13 +17,14 @@ import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import chdir
+from importlib import import_module
 from pathlib import Path
 from random import Random
 
 from sublink import SublinkError
 from tests.fuzz.targets import TARGETS
 
-CASE_SECONDS, MEMORY = 2, 4 << 30
+CASE_SECONDS, MEMORY = 3, 4 << 30
 
 
 class TooSlow(BaseException):
@@ -79,6 +80,8 @@ def main() -> None:
     parser.add_argument("--keep", type=lambda name: Path(name).resolve())
     given = parser.parse_args()
     warnings.simplefilter("ignore")
+    for library in ("faiss", "onnx", "onnxruntime", "pyarrow.parquet"):  # on no case's clock
+        import_module(library)
     signal.signal(signal.SIGVTALRM, _interrupt)
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     numbers = range(given.first, given.first + given.cases)

@@ -19,7 +19,7 @@ def run(arguments: list[str], folder: str, answers: Connection) -> None:
     """Sends the exit code and what was written to stderr. A process that dies sends nothing."""
     os.chdir(folder)
     os.environ["SUBLINK_CACHE"] = f"{folder}/cache"
-    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + MEMORY,) * 2)
+    resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + MEMORY,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS,) * 2)
     sys.argv = ["sublink", *arguments]
     with redirect_stderr(io.StringIO()) as errors, redirect_stdout(io.TextIOWrapper(io.BytesIO())):

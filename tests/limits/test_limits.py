@@ -126,9 +126,8 @@ CASES = {
 def capped():
     """Each run is a fork of one process that has done the imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["tests.limits.capped", "onnx", "onnxruntime", "openpyxl", "pyarrow.parquet"]
-    )
+    libraries = ["faiss", "onnx", "onnxruntime", "openpyxl", "pyarrow.parquet"]
+    context.set_forkserver_preload(["tests.limits.capped", *libraries])
 
     def run(command, folder):
         from tests.limits.capped import run
