@@ -138,9 +138,8 @@ def main(
         linker = new_linker(models)
         around += 1000 * replayed(linker, file, abstracts, tape, seen) / rounds / len(texts)
         bare += 1000 * tokenised(linker, texts) / rounds / len(texts)
-    print(
-        f"\nWith recorded outputs: {around:.2f} ms. Bare tokenisation: {bare:.2f} ms. Ratio: {around / bare:.2f}"
-    )
+    print(f"\nWith recorded outputs: {around:.2f} ms. Bare tokenisation: {bare:.2f} ms.", end=" ")
+    print(f"Ratio: {around / bare:.2f}")
     if plot:
         draw(milliseconds, plot)
 

@@ -61,7 +61,7 @@ def find_definitions(text: str, sentences: Sequence[tuple[int, int]]) -> Iterato
 
 
 def short_before(text: str, start: int, end: int, sentence: tuple[int, int]) -> str | None:
-    """The short form that a name explains, as in "DOX (doxorubicin)" or the legend "DOX, doxorubicin; ..."."""
+    """The short form of a name, as in "DOX (doxorubicin)" or the legend "DOX, doxorubicin; ..."."""
     after = text[end] if end < sentence[1] else ""
     if after not in ").;," or not (listed := _LISTED.search(text, max(sentence[0], start - 15), start)):
         return None

@@ -1,4 +1,4 @@
-"""Chemical formulas and marked-up names, written out as a KB would have them: "KH2PO4", "Zn2+", "[3H]GABA"."""
+"""Formulas and labelled names, written out as a KB would have them: "KH2PO4", "Zn2+", "[3H]GABA"."""
 
 import re
 import unicodedata
@@ -11,28 +11,29 @@ def _table(entries: str) -> dict[str, str]:
 
 _ELEMENTS = _table(
     "H hydrogen, He helium, Li lithium, Be beryllium, B boron, C carbon, N nitrogen, O oxygen, F fluorine,"
-    "Ne neon, Na sodium, Mg magnesium, Al aluminum, Si silicon, P phosphorus, S sulfur, Cl chlorine, Ar argon,"
-    "K potassium, Ca calcium, Sc scandium, Ti titanium, V vanadium, Cr chromium, Mn manganese, Fe iron,"
-    "Co cobalt, Ni nickel, Cu copper, Zn zinc, Ga gallium, Ge germanium, As arsenic, Se selenium, Br bromine,"
-    "Kr krypton, Rb rubidium, Sr strontium, Y yttrium, Zr zirconium, Nb niobium, Mo molybdenum, Tc technetium,"
-    "Ru ruthenium, Rh rhodium, Pd palladium, Ag silver, Cd cadmium, In indium, Sn tin, Sb antimony,"
-    "Te tellurium, I iodine, Xe xenon, Cs cesium, Ba barium, La lanthanum, Ce cerium, Nd neodymium,"
-    "Sm samarium, Eu europium, Gd gadolinium, Tb terbium, Dy dysprosium, Er erbium, Yb ytterbium, Lu lutetium,"
-    "Hf hafnium, Ta tantalum, W tungsten, Re rhenium, Os osmium, Ir iridium, Pt platinum, Au gold, Hg mercury,"
-    "Tl thallium, Pb lead, Bi bismuth, Rn radon, Ra radium, Th thorium, U uranium, Pu plutonium"
+    "Ne neon, Na sodium, Mg magnesium, Al aluminum, Si silicon, P phosphorus, S sulfur, Cl chlorine,"
+    "Ar argon, K potassium, Ca calcium, Sc scandium, Ti titanium, V vanadium, Cr chromium, Mn manganese,"
+    "Fe iron, Co cobalt, Ni nickel, Cu copper, Zn zinc, Ga gallium, Ge germanium, As arsenic, Se selenium,"
+    "Br bromine, Kr krypton, Rb rubidium, Sr strontium, Y yttrium, Zr zirconium, Nb niobium, Mo molybdenum,"
+    "Tc technetium, Ru ruthenium, Rh rhodium, Pd palladium, Ag silver, Cd cadmium, In indium, Sn tin,"
+    "Sb antimony, Te tellurium, I iodine, Xe xenon, Cs cesium, Ba barium, La lanthanum, Ce cerium,"
+    "Nd neodymium, Sm samarium, Eu europium, Gd gadolinium, Tb terbium, Dy dysprosium, Er erbium,"
+    "Yb ytterbium, Lu lutetium, Hf hafnium, Ta tantalum, W tungsten, Re rhenium, Os osmium, Ir iridium,"
+    "Pt platinum, Au gold, Hg mercury, Tl thallium, Pb lead, Bi bismuth, Rn radon, Ra radium, Th thorium,"
+    "U uranium, Pu plutonium"
 )
 _MOLECULES = _table(
     "H2 hydrogen, N2 nitrogen, O2 oxygen, O3 ozone, Cl2 chlorine, I2 iodine, H2O water, D2O deuterium oxide,"
     "H2O2 hydrogen peroxide, CO carbon monoxide, CO2 carbon dioxide, NO nitric oxide, NO2 nitrogen dioxide,"
     "N2O nitrous oxide, NH3 ammonia, SO2 sulfur dioxide, H2S hydrogen sulfide, CS2 carbon disulfide,"
-    "HCN hydrogen cyanide, HCl hydrochloric acid, HBr hydrobromic acid, HNO3 nitric acid, H2SO4 sulfuric acid,"
-    "H3PO4 phosphoric acid, H3BO3 boric acid, HClO4 perchloric acid, HOCl hypochlorous acid, CH4 methane,"
-    "C2H4 ethylene, CH3OH methanol, MeOH methanol, C2H5OH ethanol, EtOH ethanol, EtOAc ethyl acetate,"
-    "AcOH acetic acid, CH3COOH acetic acid, HCOOH formic acid, HCHO formaldehyde, CH3CN acetonitrile,"
-    "MeCN acetonitrile, CHCl3 chloroform, CDCl3 chloroform, CH2Cl2 methylene chloride, Et2O ether,"
-    "CCl4 carbon tetrachloride, Et3N triethylamine, SiO2 silicon dioxide, OsO4 osmium tetroxide,"
-    "Fe3O4 ferrosoferric oxide, As2O3 arsenic trioxide, SF6 sulfur hexafluoride, H+ protons,"
-    "NH4+ ammonium compounds"
+    "HCN hydrogen cyanide, HCl hydrochloric acid, HBr hydrobromic acid, HNO3 nitric acid,"
+    "H2SO4 sulfuric acid, H3PO4 phosphoric acid, H3BO3 boric acid, HClO4 perchloric acid,"
+    "HOCl hypochlorous acid, CH4 methane, C2H4 ethylene, CH3OH methanol, MeOH methanol, C2H5OH ethanol,"
+    "EtOH ethanol, EtOAc ethyl acetate, AcOH acetic acid, CH3COOH acetic acid, HCOOH formic acid,"
+    "HCHO formaldehyde, CH3CN acetonitrile, MeCN acetonitrile, CHCl3 chloroform, CDCl3 chloroform,"
+    "CH2Cl2 methylene chloride, Et2O ether, CCl4 carbon tetrachloride, Et3N triethylamine,"
+    "SiO2 silicon dioxide, OsO4 osmium tetroxide, Fe3O4 ferrosoferric oxide, As2O3 arsenic trioxide,"
+    "SF6 sulfur hexafluoride, H+ protons, NH4+ ammonium compounds"
 )
 _ANIONS = _table(
     "F fluoride, Cl chloride, Br bromide, I iodide, O oxide, S sulfide, OH hydroxide, CN cyanide,"

@@ -53,9 +53,9 @@ class _Block:
             return None
         weighed = self._fisher.double() @ self._weights
         if self.head_size:
-            options = torch.arange(len(self.kept)).split(size)
+            options = list(torch.arange(len(self.kept)).reshape(-1, size))
         else:
-            options = (((weighed * self._weights).sum(0) / self._inverse.diagonal()).argsort()[:size],)
+            options = [((weighed * self._weights).sum(0) / self._inverse.diagonal()).argsort()[:size]]
         harms = (
             torch.linalg.solve(self._inverse[at][:, at], weighed[:, at].T @ self._weights[:, at]).trace()
             for at in options
@@ -75,7 +75,7 @@ class _Block:
         """Write the new weights into the map, with zeros for what was cut."""
         before = self.linear.weight @ self._mean
         self.linear.weight.zero_()[:, self.kept] = self._weights.float()
-        self.linear.bias += before - self.linear.weight @ self._mean
+        self.linear.bias.add_(before - self.linear.weight @ self._mean)
 
 
 def _observe(blocks: list[_Block], loss: Callable[[], tuple[Tensor, Tensor]]) -> None:

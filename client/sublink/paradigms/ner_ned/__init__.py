@@ -101,7 +101,7 @@ class NerNed:
 
     def read(self, proposals: list[list[Proposal]], view: View) -> list[list[Reading]]:
         resolver = self.resolver(view)
-        asked = [[(proposal, query_of(proposal, resolver), proposal.likely) for proposal in found] for found in proposals]
+        asked = [[(p, query_of(p, resolver), p.likely) for p in found] for found in proposals]
         searched = resolver.resolve({query: None for found in asked for _, query, likely in found if likely})
         return [
             [

@@ -72,7 +72,7 @@ class Resolver:
         return self._best(candidates) if candidates and _settled(candidates) else _NONE
 
     def _exact(self, query: Query) -> Answer:
-        """No concept, unless one of a fitting type has the string, or what it stands for, as a name or alias."""
+        """No concept, unless the string, or what it stands for, names one of a fitting type."""
         text, kind = query
         for name in spelled_out(text) if kind == "Chemical" else ():  # first, since names ignore case: Co, CO
             if (answer := self._named(Query(name, kind))).concepts:
