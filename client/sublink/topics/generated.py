@@ -26,7 +26,7 @@ def writes_topics(linker: Linker) -> bool:
 
 
 class Generated:
-    threshold = 0.3
+    threshold = 0.1
 
     def __init__(self, linker: Linker) -> None:
         if not linker._bundle.model("generator").topics:

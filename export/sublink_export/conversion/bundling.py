@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from sublink.aliases import format_aliases
-from sublink.bundle import ALIASES, MANIFEST, STARTER_KB, Bundle, Model, write_manifest
+from sublink.bundle import ALIASES, STARTER_KB, Bundle, Model, check_replaceable, write_manifest
 from sublink.document import Document
 from sublink.evaluation.gold import read_id_map
 from sublink.evaluation.linking import Judge
@@ -17,11 +17,11 @@ from sublink.progress import track
 from sublink_export.conversion.aliases import learn_aliases
 from sublink_export.conversion.ensembling import Source, export_ensemble
 from sublink_export.conversion.fitting import fit
-from sublink_export.conversion.generative_fitting import fit_generative
+from sublink_export.conversion.generative_fitting import fit_generative, usual_thresholds
 from sublink_export.conversion.glossary import learn_glossary
 from sublink_export.conversion.ned_ner_fitting import fit_thresholds
 from sublink_kb.cache import publish
-from sublink_kb.errors import InputError, UsageError
+from sublink_kb.errors import InputError
 from sublink_kb.opening import open_kb
 
 
@@ -86,6 +86,9 @@ class Recipe:
         folder.mkdir()
         base, corpora, dev = self._base, _documents(self.aliases), _documents(self.dev)
         models = base.manifest.models | self._exported(folder)
+        inherited = base.manifest.thresholds | (
+            usual_thresholds(models["generator"]) if self.generator else {}
+        )
         if self.ensemble:
             models["tagger"] = export_ensemble(self.ensemble, folder, dev)
         if corpora:
@@ -97,26 +100,21 @@ class Recipe:
             replaced = name.startswith("tagger") and (self.tagger or self.ensemble)  # members and all
             if not (replaced or (folder / name).exists()):
                 (folder / name).write_bytes(base.read(name))
-        write_manifest(folder, models, base.manifest.weights, base.manifest.thresholds)
+        write_manifest(folder, models, base.manifest.weights, inherited)
         if self.glossary:
             texts = chain.from_iterable(map(read, self.glossary))
             learned = learn_glossary(texts, Bundle(folder), self._judge.kb)
             (folder / GLOSSARY).write_bytes(format_glossary(learned))
-            write_manifest(folder, models, base.manifest.weights, base.manifest.thresholds)
+            write_manifest(folder, models, base.manifest.weights, inherited)
         if dev:
             weights, thresholds = fit(Bundle(folder), dev, self._judge)
             if self.retriever or self.reader:
                 thresholds |= fit_thresholds(Bundle(folder), dev, self._judge)
             if self.generator:
                 thresholds |= fit_generative(Bundle(folder), dev, self._judge)
-            write_manifest(
-                folder, models, base.manifest.weights | weights, base.manifest.thresholds | thresholds
-            )
+            write_manifest(folder, models, base.manifest.weights | weights, inherited | thresholds)
 
     def write(self, out: Path) -> None:
         """The bundle appears whole or not at all, in place of an older one."""
-        if out.exists():
-            owned = {MANIFEST, *Bundle(out).manifest.files} if (out / MANIFEST).exists() else set()
-            if out.is_file() or {path.name for path in out.iterdir()} - owned:
-                raise UsageError(f"{out} holds files that are not a bundle's. Choose a new folder with -o.")
+        check_replaceable(out)
         publish(out, self._fill)

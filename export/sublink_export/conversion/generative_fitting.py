@@ -3,7 +3,7 @@
 from collections import Counter
 
 from sublink.backends.onnx import OnnxBackend
-from sublink.bundle import Bundle
+from sublink.bundle import Bundle, Model
 from sublink.document import Document
 from sublink.evaluation.linking import Judge
 from sublink.evaluation.sweep import Scored, best_threshold
@@ -16,6 +16,12 @@ from sublink_kb.parallel import ordered_map
 from sublink_kb.subset import select
 
 _COMMON = 0.1  # a type with this share of the links stands in for a user's subset
+_TEXT_TO_TEXT = -2.0  # its scores add two log-likelihoods, so another generator's thresholds are too strict
+
+
+def usual_thresholds(generator: Model) -> dict[str, dict[str, float]]:
+    """Those that a new generator brings along where there is no dev corpus."""
+    return {"generative": dict.fromkeys(("prune", "threshold"), _TEXT_TO_TEXT)} if generator.style else {}
 
 
 def _scored(
