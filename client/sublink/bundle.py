@@ -8,7 +8,7 @@ from typing import Annotated
 
 import msgspec
 
-from sublink_kb.errors import InputError
+from sublink_kb.errors import InputError, UsageError
 
 FORMAT = 2  # only an ensemble or a text-to-text generator needs it: any other bundle is written as 1
 MANIFEST = "bundle.json"
@@ -18,6 +18,7 @@ STARTER_KB = STARTER / "mesh.jsonl.xz"
 
 _Name = Annotated[str, msgspec.Meta(pattern=r"^(?!\.\.$)[^/\\:\x00]{1,100}$")]  # it becomes a part of a path
 _Width = Annotated[int, msgspec.Meta(ge=16, le=8192)]
+_Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _Weight = Annotated[float, msgspec.Meta(ge=-500, le=500)]  # fitted ones stay near 10, and e^710 overflows
 
 
@@ -33,7 +34,7 @@ class Model(msgspec.Struct, frozen=True, omit_defaults=True):
     style: str = ""  # of a text-to-text generator's prompts, "t5" or "gpt". Other generators write markup.
     topics: bool = False  # whether such a generator has learned them
     members: tuple["Model", ...] = ()  # of an ensemble, which has no files of its own
-    weights: dict[str, float] = {}  # a member's share of the mean, for each type that it knows
+    weights: dict[str, _Share] = {}  # a member's share of the mean, for each type that it knows
 
     def parts(self) -> dict[str, "Model"]:
         """The models that have graphs, by what they add to the role's name: members count from 1."""
@@ -97,6 +98,13 @@ class Bundle:
         if hashlib.sha256(content).hexdigest() != self.manifest.files.get(name):
             raise self._damaged(name, f"its checksum is not the one in {MANIFEST}")
         return content
+
+
+def check_replaceable(out: Path) -> None:
+    """A new bundle may take the place of an older one, and of nothing else."""
+    owned = {MANIFEST, *Bundle(out).manifest.files} if (out / MANIFEST).exists() else set()
+    if out.is_file() or (out.exists() and {path.name for path in out.iterdir()} - owned):
+        raise UsageError(f"{out} holds files that are not a bundle's. Choose a new folder with -o.")
 
 
 def write_manifest(
