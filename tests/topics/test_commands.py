@@ -101,6 +101,19 @@ def test_saved_topics_score_as_a_live_run_does(sublink, tmp_path, name):
     assert json.loads(sublink("evaluate", gold, "--json", "--predictions", tmp_path / name)) == live
 
 
+@pytest.mark.parametrize("flag", ["--no-spot", "--overrides"])
+def test_training_sees_only_the_names_that_ranking_will(home, tmp_path, flag):
+    (kb := tmp_path / "kb.csv").write_text(KB + "T:7,rats,Chemical,\n")  # which only spotting finds
+    (overrides := tmp_path / "overrides.csv").write_text("text,concept\nrats,\n")
+
+    def learns_of_rats(*flags):
+        run("train", "topics", home / "train.xml", "-o", tmp_path / "out", "--kb", kb, *flags)
+        return b"named T:7" in gzip.decompress((tmp_path / "out" / "topics.json.gz").read_bytes())
+
+    assert learns_of_rats()
+    assert not learns_of_rats(flag, *[overrides] * (flag == "--overrides"))
+
+
 def test_too_few_indexed_records_are_refused(home, tmp_path):
     corpus = pubmed(tmp_path / "few.xml", 4, others=30)
     with pytest.raises(SublinkError, match="4 records have an abstract and indexing, and 3 of them"):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sublink.bundle import MANIFEST, Bundle, write_manifest
+from sublink.bundle import Bundle, check_replaceable, write_manifest
 from sublink.cli import train
 from sublink.cli.flags import IdMap, LinkerFlags, ReaderFlags, with_flags
 from sublink.evaluation.gold import read_id_map, topics_of
@@ -16,12 +16,6 @@ from sublink.topics import ranker, training
 from sublink.topics.zones import has_body
 from sublink_kb.cache import publish
 from sublink_kb.errors import UsageError
-
-
-def _refuse_foreign(out: Path) -> None:
-    owned = {MANIFEST, *Bundle(out).manifest.files} if (out / MANIFEST).exists() else set()
-    if out.is_file() or (out.exists() and {path.name for path in out.iterdir()} - owned):
-        raise UsageError(f"{out} holds files that are not a bundle's. Choose a new folder with -o.")
 
 
 def _write_bundle(base: Bundle, content: bytes, folder: Path) -> None:
@@ -52,11 +46,12 @@ def topics(
     """Train the ranker of `sublink topics` on the records that carry chemical indexing."""
     if flags.subset or flags.broader:
         raise UsageError("a ranker learns against the whole KB. Give --subset to sublink topics instead.")
-    _refuse_foreign(out)
+    check_replaceable(out)
     inputs, retired, linker = reader.open(files), read_id_map(id_map), flags.open()
     indexed = (document for document in inputs if topics_of(document) is not None and has_body(document))
     results = track(linker.link_many(islice(indexed, max_records)), None, "Linking")
-    examples = training.examples_of(results, Judge(linker._kb, None, retired))
+    judge, overrides = Judge(linker._kb, None, retired), linker._plan({}).corrections.overrides
+    examples = training.examples_of(results, judge, spot=flags.spot is not False, overrides=overrides)
     if len(examples) == max_records:
         note(f"warning: only the first {max_records:,} indexed records are used. See --max-records.")
     stored, score = training.train(examples, linker._kb, seed)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sublink.dictionary.overrides import Overrides
 from sublink.evaluation.gold import topics_of
 from sublink.evaluation.linking import Judge, Score
 from sublink.progress import track
@@ -29,12 +30,15 @@ class _Fold(NamedTuple):
     gold: int  # with the topics that were no candidates
 
 
-def examples_of(results: Iterable[Result], judge: Judge) -> list[Example]:
+def examples_of(
+    results: Iterable[Result], judge: Judge, *, spot: bool, overrides: Overrides | None
+) -> list[Example]:
     gather, examples = Gatherer(judge.kb), []
     for result in results:
         listed = set(map(judge.current, topics_of(result) or ()))
         rows = frozenset(row for row in map(judge.kb.find_id, listed) if row is not None)
-        examples.append(Example(gather(result)._replace(mentions={}), rows, len(listed)))
+        evidence = gather(result, spot=spot, overrides=overrides)
+        examples.append(Example(evidence._replace(mentions={}), rows, len(listed)))
     return examples
 
 
