@@ -135,3 +135,18 @@ def test_labels_and_predictions_that_do_not_fit_are_refused(gold, tmp_path):
         evaluate(json_lines(tmp_path / "plain.jsonl", {"text": "Aspirin."}))
     with pytest.raises(SublinkError, match='document 5: "chemicals" is no list'):
         evaluate(json_lines(tmp_path / "odd.jsonl", {"id": 5, "text": "Aspirin.", "chemicals": "aspirin"}))
+
+
+def test_predictions_on_another_copy_of_the_text_are_warned_of(gold, tmp_path):
+    moved = tmp_path / "moved.txt"
+    moved.write_text(f"7|t|1. Aspirin and lithium\n7|a|\n7\t3\t10\tAspirin\tChemical\t{ASPIRIN}\n")
+    with pytest.warns(SublinkWarning, match="differ from the gold's text"):
+        report = scores(gold, "--predictions", moved)
+    assert (report["spans"]["strict"]["precision"], report["identifiers"]["strict"]["precision"]) == (0, 100)
+
+
+def test_flags_that_could_change_nothing_are_refused(gold):
+    with pytest.raises(SublinkError, match="no indexing to score"):
+        evaluate(gold, "--top", 3)
+    with pytest.raises(SublinkError, match="scored as they are"):
+        evaluate(gold, "--predictions", gold, "--no-spot")

@@ -70,7 +70,7 @@ def evaluate(
     hierarchy = read_parents(parents) if parents else None
     if predictions:
         linking = flags.mode or flags.threshold or flags.paradigm or flags.broader or flags.overrides
-        if linking or choice != TopicFlags():
+        if linking or flags.spot is not None or choice != TopicFlags():
             raise UsageError(
                 "--predictions are scored as they are. Of the linker's flags, give --kb and --subset."
             )
@@ -79,6 +79,8 @@ def evaluate(
         subset = None if flags.subset is None else select(kb, parse(flags.subset), lenient=flags.lenient)
         judge = Judge(kb, subset, retired)
     else:
+        if choice != TopicFlags() and not corpus.has_topics:
+            raise UsageError(f"{gold} has no indexing to score. Leave out --method, --top and --min-score.")
         linker = flags.open()
         judge = Judge(linker._kb, linker._plan({}).mode.subset, retired)
         answers = _answer(linker, corpus, choice)

@@ -53,6 +53,20 @@ def _indexed(line: str, place: str) -> tuple[str, Answer]:
     return str(record.id), Answer(topics=[t if isinstance(t, str) else t.concept for t in record.topics])
 
 
+def _check_offsets(path: Path, documents: Sequence[Document], answers: Sequence[Answer]) -> None:
+    """One article has other offsets in BioC than in PubTator, which would only show as a low score."""
+    astray = [
+        document.id
+        for document, answer in zip(documents, answers, strict=True)
+        if any(document.text[a.start : a.end].split() != a.text.split() for a in answer.annotations)
+    ]
+    if astray:
+        warn(
+            f"in {len(astray):,} documents of {path}, mentions differ from the gold's text at their offsets, "
+            f"so their spans count as wrong: {first_few(astray)}. Predict on the gold file's own text."
+        )
+
+
 def read_answers(path: Path, documents: Sequence[Document]) -> list[Answer]:
     """One for each gold document. Documents that share an id are paired in order."""
     by_id: dict[str, deque[Answer]] = defaultdict(deque)
@@ -73,4 +87,5 @@ def read_answers(path: Path, documents: Sequence[Document]) -> list[Answer]:
         warn(f"{path} lacks {len(missing):,} documents, whose labels count as missed: {first_few(missing)}")
     if extra := [identifier for identifier, left in by_id.items() if left]:
         warn(f"{len(extra):,} documents of {path} have no gold, and are not scored: {first_few(extra)}")
+    _check_offsets(path, documents, answers)
     return answers
