@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 
 
 def _table(entries: str) -> dict[str, str]:
@@ -44,14 +43,31 @@ _ANIONS = _table(
     "VO4 vanadate, AsO2 arsenite, SeO3 selenite, BH4 borohydride, OAc acetate, CH3COO acetate,"
     "ONOO peroxynitrite, O2 superoxide"
 )
-# The names of a metal with two charges, the commoner first.
-_ADJECTIVES = {"Fe": ("ferric", "ferrous"), "Cu": ("cupric",), "Hg": ("mercuric",), "Co": ("cobaltous",)}
+_VALENCE = {
+    **dict.fromkeys(
+        ("O", "S", "SO3", "SO4", "S2O3", "S2O8", "CO3", "HPO4", "CrO4", "Cr2O7", "MoO4", "WO4", "SeO3"), 2
+    ),
+    **dict.fromkeys(("PO4", "VO4"), 3),
+}  # of an anion; the others have 1
+# What a metal is called at each of its charges. One that is not listed may have any.
+_CATIONS = {
+    **{symbol: {1: _ELEMENTS[symbol]} for symbol in ("Li", "Na", "K", "Rb", "Cs", "Ag")},
+    **{symbol: {2: _ELEMENTS[symbol]} for symbol in ("Mg", "Ca", "Sr", "Ba", "Zn", "Cd")},
+    "NH4": {1: "ammonium"},
+    "Fe": {2: "ferrous", 3: "ferric"},
+    "Cu": {1: "cuprous", 2: "cupric copper"},
+    "Hg": {1: "mercurous", 2: "mercuric"},
+    "Co": {2: "cobaltous cobalt"},
+}
 _METALS = sorted(set(_ELEMENTS) - {*"HBCNOFPSIUVWY", "Cl", "Br"}, key=len, reverse=True)
 _ANION = "|".join(sorted(set(_ANIONS) - {"O2"}, key=len, reverse=True))
-_SALT = re.compile(rf"({'|'.join(_METALS)}|NH4)(\d?)({_ANION})(\d?)(?:[·•.*]\d*H2O)?")
+_SALT = re.compile(rf"({'|'.join(_METALS)}|NH4)([2-9]?)({_ANION})([2-9]?)(?:[·•.*]\d*H2O)?")
 _ATOM = re.compile(r"([A-Z][a-z])(?:I{1,3}|IV|VI?)|([A-Z][a-z]?)(?:[2-6]?\++)?")  # with its charge
 _MASS = re.compile(r"\A(?:[1-9]\d{1,2}m?|[123](?=H))(?=[A-Z])")
 _MARKS = str.maketrans("−–", "--", "()[] ")
+_SHIFTED = re.compile("[²³¹⁰⁴-⁻₀-₉]")
+_REFERENCE = re.compile("(?<=[a-z]{4})[²³¹⁰⁴-⁹]+")
+_PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉⁺⁻", "01234567890123456789+-")
 _LABEL = re.compile(
     r"\A(?:[(\[]{0,2}(?:[\dU,]+-)?\(?\d{1,3}m?\)?(?:H|C|N|F|P|S|I|Tc)\d?[)\]][- ]?"  # [3H], [1-(14)C]
     r"|(?:[23]H|1[134]C|18F|32P|35S|1(?:23|25|31)I|99mTc)(?:-labell?ed |-)"
@@ -60,33 +76,33 @@ _LABEL = re.compile(
 )
 
 
-def _salt(metal: str, count: str, anion: str, anions: str) -> Iterator[str]:
-    adjectives = _ADJECTIVES.get(metal, ())
-    if metal == "Fe" and anions != "3":
-        adjectives = adjectives[::-1]
-    names = [*adjectives[:1], _ELEMENTS.get(metal, "ammonium")]
-    if (anion, anions) == ("O", "2") and not count:
-        yield f"{names[-1]} dioxide"
-    yield from (f"{name} {_ANIONS[anion]}" for name in names)
-
-
-def _formula(text: str) -> Iterator[str]:
-    text = _MASS.sub("", text)
-    if text in _MOLECULES:
-        yield _MOLECULES[text]
-    elif text.endswith("-") and (anion := _ANIONS.get(text[:-1]) or _ANIONS.get(text[:-2])):
-        yield anion
-    elif (atom := _ATOM.fullmatch(text)) and (symbol := atom[1] or atom[2]) in _ELEMENTS:
-        yield _ELEMENTS[symbol]
-    if (salt := _SALT.fullmatch(text)) and text not in ("KO", "KS"):
-        yield from _salt(*salt.groups())
+def _salt(metal: str, count: str, anion: str, anions: str) -> list[str]:
+    charge, rest = divmod(int(anions or 1) * _VALENCE.get(anion, 1), int(count or 1))
+    names = _CATIONS[metal].get(charge, "") if metal in _CATIONS else _ELEMENTS[metal]
+    endings = ("dioxide", "oxide") if (count, anion, anions) == ("", "O", "2") else (_ANIONS[anion],)
+    return [] if rest else [f"{name} {ending}" for name in names.split() for ending in endings]
 
 
 def spelled_out(formula: str) -> list[str]:
     """The names of an element, an ion, a small molecule or a simple salt, the likeliest first."""
     if not 1 < len(formula) <= 20 or formula.islower():  # a lone letter is as often a phase or a group
         return []
-    return list(_formula(unicodedata.normalize("NFKC", formula).translate(_MARKS)))
+    text = _MASS.sub("", unicodedata.normalize("NFKC", formula).translate(_MARKS))
+    if text in _MOLECULES:
+        return [_MOLECULES[text]]
+    if text.endswith("-") and (anion := _ANIONS.get(text[:-1]) or _ANIONS.get(text[:-2])):
+        return [anion]
+    if (salt := _SALT.fullmatch(text)) and not formula.endswith("(I)"):
+        return _salt(*salt.groups())
+    atom = _ATOM.fullmatch(text)
+    return [_ELEMENTS[symbol]] if atom and (symbol := atom[1] or atom[2]) in _ELEMENTS else []
+
+
+def on_the_line(text: str) -> str:
+    """Raised and lowered characters as plain ones, one for one. A raised reference becomes spaces."""
+    if text.isascii() or not _SHIFTED.search(text):
+        return text
+    return _REFERENCE.sub(lambda match: " " * len(match[0]), text).translate(_PLAIN)
 
 
 def without_label(name: str) -> str:

@@ -16,9 +16,10 @@ ARTICLE = """<!DOCTYPE article PUBLIC "-//NLM//DTD JATS v1.3//EN" "JATS-archivea
     <mml:math><mml:mi>α</mml:mi></mml:math></alternatives></inline-formula>.</p></sec>
 </sec></body>
 <back><ack><p>Thanks.</p></ack>
+<glossary><def-list><def-item><term>ASA</term><def><p>aspirin</p></def></def-item></def-list></glossary>
 <ref-list><ref><article-title>Cited work</article-title></ref></ref-list></back>
 <floats-group><table-wrap><caption><title>Doses</title></caption>
-  <table><tr><td>heparin</td><td>5<break/>mg</td></tr></table>
+  <table><tr><td>heparin<sup>a</sup></td><td>5<break/>mg</td></tr></table>
   <table-wrap-foot><p>Per day.</p></table-wrap-foot></table-wrap></floats-group>
 <sub-article><body><p>A review.</p></body></sub-article>
 </article>"""
@@ -33,12 +34,13 @@ def test_full_text_is_cut_into_named_passages():
         ("abstract", "Less pain."),
         ("keywords", "gout; urate"),
         ("methods", "2. Materials and methods"),
-        ("methods", "We gave aspirin 12 (Fig. 1) daily."),
+        ("methods", "We gave aspirin [12] (Fig. 1) daily."),
         ("caption", "Pain scores."),
         ("methods", "Results of a pilot"),
         ("methods", "At α."),
+        ("glossary", "ASA | aspirin"),
         ("caption", "Doses"),
-        ("table", "heparin | 5 mg"),
+        ("table", "heparin [a] | 5 mg"),
         ("table", "Per day."),
     ]
 

@@ -63,6 +63,10 @@ def test_a_buffer_s_formulas_are_linked(linker):
         ("(NH4)2SO4", "ammonium sulfate"),
         ("FeSO4", "ferrous sulfate"),
         ("Fe2O3", "ferric oxide"),
+        ("NaI", "sodium iodide"),
+        ("Cu(I)", "copper"),
+        ("Cu2O", "cuprous oxide"),
+        ("Ca(NO3)2", "calcium nitrate"),
         ("TiO2", "titanium dioxide"),
     ],
 )
@@ -70,7 +74,9 @@ def test_a_formula_is_spelled_out(formula, name):
     assert spelled_out(formula)[0] == name
 
 
-@pytest.mark.parametrize("text", ["S", "KO", "PBS", "CoA", "CaM", "NADH", "HIV", "CD4+", "in"])
+@pytest.mark.parametrize(
+    "text", ["S", "KO", "Na2O2", "CaO2", "PBS", "CoA", "CaM", "NADH", "HIV", "CD4+", "in"]
+)
 def test_not_every_symbol_is_a_formula(text):
     assert spelled_out(text) == []
 
@@ -91,6 +97,8 @@ def test_a_label_is_taken_off(name):
         ("the <K>+ current", "K+"),
         ("<N>- and C-terminal", "N"),
         ("<N-acetyl>-beta-D-glucosaminidase", "N-acetyl"),
+        ("<cisplatin>-5-fluorouracil-docetaxel", "cisplatin"),
+        ("<Ethanol>,2-methyl-1-propanol", "Ethanol"),
         ("<cisplatin>-induced harm", "cisplatin"),
     ],
 )
@@ -120,3 +128,13 @@ def test_a_string_tagged_in_prose_is_proposed_in_a_table_but_not_inside_another_
     text = "Give zolmex. zolmex | 4 | prozolmex"
     found = propose(text, [(0, 12), (13, len(text))], [Span(0, 5, 11, "Chemical", 0.99)])
     assert [(p.start, p.sentence) for p in found] == [(5, 0), (13, 1)]
+
+
+def test_raised_characters_hide_no_mention(linker):
+    result = linker.link("Treatment with cisplatin¹² raised intracellular Ca²⁺ levels.")
+    assert [(m.text, m.name) for m in result.mentions] == [("cisplatin", "Cisplatin"), ("Ca²⁺", "Calcium")]
+
+
+def test_a_short_form_inside_another_name_is_not_written_out(linker):
+    result = linker.link("We measured malondialdehyde (MDA). MDA-MB-231 cells had more MDA.")
+    assert [m.start for m in result.mentions if m.text == "MDA"] == [29, 61]

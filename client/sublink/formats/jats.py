@@ -19,7 +19,7 @@ _Passages = Iterator[tuple[str, str]]
 
 _TOPICS = {
     "introduction": "intro|background",
-    "methods": "method|material|experimental (section|procedure)",
+    "methods": "method|material|experimental( section| procedure|$)",
     "results": "result|finding",
     "discussion": "discuss",
     "conclusion": "conclu",
@@ -28,7 +28,6 @@ _OWN_SECTION = {"caption": "caption", "table-wrap": "table", "table": "table", "
 _PROSE = {
     "p",
     "title",
-    "def-item",
     "preformat",
     "verse-line",
     "attrib",
@@ -72,8 +71,8 @@ def _floats(element: "_Element") -> Iterator["_Element"]:
 def _passages(element: "_Element", section: str) -> _Passages:
     name = local_name(element)
     section = _OWN_SECTION.get(name, section)
-    if name == "tr":  # the bar keeps a mention from running into the next cell
-        yield "table", " | ".join(filter(None, map(flat_text, element)))
+    if name in ("tr", "def-item"):  # the bar keeps a mention from running into the next cell
+        yield "table" if name == "tr" else section, " | ".join(filter(None, map(flat_text, element)))
     elif name == "kwd-group":
         yield "keywords", "; ".join(filter(None, map(flat_text, element.iter("{*}kwd", "{*}compound-kwd"))))
     elif name in _PROSE:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 _UNREAD = {"tex-math", "annotation", "annotation-xml", "alt-text", "object-id"}
 _BREAKS = {"break", "br", "hr", "td", "th"}
 _SPACED = {*_BREAKS, "p", "list-item", "title", "label", "disp-formula", "DispFormula", "term", "def"}
+_FOOTNOTES = re.compile(r"[a-h](?:, ?[a-h])*")
 _INDENT = " \t\r\n"
 _LAYOUT = re.compile(r"[\t\r\n][ \t\r\n]*")
 
@@ -40,20 +41,22 @@ def _strings(element: "_Element", without: Collection[str]) -> Iterator[str]:
             yield _formula(child)
         elif name in _SPACED:
             yield from ("\n", *_strings(child, without), "\n")
-        elif name == "xref" and _is_raised(child):  # else "aspirin" and reference 12 read "aspirin12"
-            yield from ("\n", *_strings(child, without))
+        elif name in ("sup", "xref") and _is_mark(child):  # else "aspirin" and reference 12 read "aspirin12"
+            yield from ("\n[", *map(str, child.itertext()), "]")
         elif name and name not in _UNREAD:
             yield from _strings(child, without)
         yield child.tail or ""
 
 
-def _is_raised(reference: "_Element") -> bool:
-    parent = reference.getparent()
-    if parent is not None and local_name(parent) == "sup":
-        return reference.getprevious() is None
-    before = reference.getprevious()
-    text_before = before.tail if before is not None else None if parent is None else parent.text
-    return not text_before or text_before[-1].isalnum()
+def _is_mark(element: "_Element") -> bool:
+    """Whether it is a raised reference, or the letter of a table's footnote."""
+    parent, before = element.getparent(), element.getprevious()
+    assert parent is not None
+    inner = [local_name(child) for child in element]
+    if local_name(element) == "sup":
+        ends_cell = local_name(parent) in ("td", "th") and element.getnext() is None and not element.tail
+        return "xref" in inner or (ends_cell and bool(_FOOTNOTES.fullmatch(element.text or "")))
+    return "sup" in inner or ((parent.text if before is None else before.tail) or "")[-1:].isalnum()
 
 
 def flat_text(element: "_Element | None", without: Collection[str] = ()) -> str:

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForTokenClassification
 
+from sublink.backends.tagging import label_types
 from sublink.progress import note, track
-from sublink_export.training.loop import Arrays, Batch, Run, to_device
+from sublink_export.training.loop import Arrays, Batch, Run, choose_device, to_device
 from sublink_export.training.pretrained import load_model, load_tokenizer
 from sublink_export.training.recipe import model_source
 from sublink_export.training.rows import Packer, ranges
@@ -54,10 +55,20 @@ def _own_loss(model: Any, packer: Packer, batch: Batch) -> tuple[Tensor, Tensor]
 
 def slim(texts: Sequence[Weighted], out: Path, settings: Settings, *, base: str, keep: float) -> None:
     """`keep` is the share of the layers' work that stays."""
-    run = Run(out, settings, {"texts": texts, "base": model_source(base), "keep": keep})
+    run = Run(
+        out,
+        settings,
+        {
+            "texts": texts,
+            "base": model_source(base),
+            "keep": keep,
+            "cut on": choose_device(settings.device).type,
+        },
+    )
     tokenizer, whole = load_tokenizer(base), load_model(AutoModelForTokenClassification, base)
-    if whole.config.model_type != "bert" or whole.config.pruned_heads:
-        raise UsageError(f"{base} is no BERT, or is slim already. Give a BERT from: sublink train tagger")
+    config = whole.config
+    if config.model_type != "bert" or config.pruned_heads or not label_types(list(config.id2label.values())):
+        raise UsageError(f"{base} is no BERT tagger, or is slim already. Make one by: sublink train tagger")
     corpora = [tokenize(read_corpus(text.path), tokenizer) for text in texts]
     sampler = WindowSampler(corpora, [text.weight for text in texts], settings.batch_size)
     packer, model = Packer(whole.config), copy.deepcopy(whole.to(run.device).eval())

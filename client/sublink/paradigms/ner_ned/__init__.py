@@ -8,6 +8,7 @@ from sublink.backends import Backend
 from sublink.backends.tagging import label_types
 from sublink.bundle import Bundle
 from sublink.document import Document
+from sublink.formulas import on_the_line
 from sublink.glossary import read_glossary
 from sublink.paradigms.link import Link
 from sublink.paradigms.ner_ned.candidates import Query
@@ -93,11 +94,9 @@ class NerNed:
 
     def propose(self, documents: Sequence[Document]) -> list[list[Proposal]]:
         sentences = [split_sentences(document) for document in documents]
-        texts = [
-            [d.text[start:end] for start, end in cuts] for d, cuts in zip(documents, sentences, strict=True)
-        ]
-        spans = self._backend.tag(texts)
-        return list(map(propose, (document.text for document in documents), sentences, spans))
+        texts = [on_the_line(document.text) for document in documents]
+        cut = [[text[start:end] for start, end in cuts] for text, cuts in zip(texts, sentences, strict=True)]
+        return list(map(propose, texts, sentences, self._backend.tag(cut)))
 
     def read(self, proposals: list[list[Proposal]], view: View) -> list[list[Reading]]:
         resolver = self.resolver(view)

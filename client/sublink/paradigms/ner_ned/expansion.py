@@ -1,8 +1,9 @@
 """A document's abbreviations, written out wherever it uses them."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from sublink.abbreviations import Definition, find_definitions, short_before, singular
@@ -10,6 +11,7 @@ from sublink.paradigms.ner_ned.candidates import Query
 from sublink.paradigms.ner_ned.proposal import LIKELY, Proposal, occurrences
 
 _MAX_ABBREVIATIONS = 500
+_ANOTHER_NAME = re.compile(r"-[A-Z]+-?\d| et al\b")  # follows the MDA of MDA-MB-231, and an author called Li
 Sentences = Sequence[tuple[int, int]]
 _Use = tuple[int, int, str]  # start, end and short form
 
@@ -95,11 +97,11 @@ def _written_out(text: str, proposal: Proposal, uses: list[_Use], defined: dict[
     return written + text[at : proposal.end]
 
 
-def expand(text: str, sentences: Sentences, proposals: list[Proposal]) -> None:
-    """Give each proposal its long form, and add the short forms that the tagger missed."""
+def expand(text: str, sentences: Sentences, proposals: list[Proposal]) -> Container[str]:
+    """Give each proposal its long form, and add the short forms that the tagger missed. Returns them all."""
     defined = _definitions(text, sentences, proposals)
     if not defined:
-        return
+        return defined
     uses = _uses(text, defined)
     types = {p.written.text: p.written.type for p in proposals if p.probability >= LIKELY}
     types |= {
@@ -108,6 +110,9 @@ def expand(text: str, sentences: Sentences, proposals: list[Proposal]) -> None:
         if long and long.probability >= LIKELY
     }
     proposals.extend(list(_untagged(text, sentences, uses, types, proposals)))
+    proposals[:] = [
+        p for p in proposals if p.written.text not in defined or not _ANOTHER_NAME.match(text, p.end)
+    ]
     starts, ends, tagged_as = [use[0] for use in uses], [use[1] for use in uses], defaultdict(list)
     for proposal in proposals:
         written, kind = proposal.written
@@ -123,3 +128,4 @@ def expand(text: str, sentences: Sentences, proposals: list[Proposal]) -> None:
     for short, probabilities in tagged_as.items():
         if tagged := defined[short].tagged:
             tagged.partner = sum(probabilities) / len(probabilities)
+    return defined

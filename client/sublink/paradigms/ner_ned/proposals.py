@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate
 
 from sublink.backends import Span
@@ -48,12 +48,16 @@ def _lines(proposals: list[Proposal]) -> list[Proposal]:
     return list(lines.values())
 
 
-def _repeats(text: str, sentences: Sentences, proposals: list[Proposal]) -> Iterator[Proposal]:
+def _repeats(
+    text: str, sentences: Sentences, proposals: list[Proposal], shorts: Container[str]
+) -> Iterator[Proposal]:
     """A string that the tagger is sure of in prose, where it saw nothing: in a table, a heading or a list."""
     sure = {p.written.text: p.written for p in proposals if p.probability >= _SURE and not p.is_line}
     spans = sorted([(p.start, p.end) for p in proposals])
     reach = [0, *accumulate([end for _, end in spans], max)]
-    for written in [query for string, query in sure.items() if len(string) > 2][:_MAX_REPEATED]:
+    for written in [query for string, query in sure.items() if len(string) > 2 and string not in shorts][
+        :_MAX_REPEATED
+    ]:
         for start, end in occurrences(written.text, text):
             if reach[bisect_right(spans, (end, 0))] <= start:
                 sentence = bisect_right(sentences, (start, len(text))) - 1
@@ -66,8 +70,8 @@ def propose(text: str, sentences: Sentences, spans: Sequence[Span]) -> list[Prop
         return []
     proposals = _tagged(text, sentences, spans)
     proposals += _lines(proposals)
-    expand(text, sentences, proposals)
-    proposals += list(_repeats(text, sentences, proposals))
+    defined = expand(text, sentences, proposals)
+    proposals += list(_repeats(text, sentences, proposals, defined))
     by_string: dict[tuple[str, str], list[Proposal]] = {}
     for proposal in proposals:
         by_string.setdefault((proposal.written.text.lower(), proposal.written.type), []).append(proposal)
