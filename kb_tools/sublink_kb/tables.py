@@ -83,7 +83,7 @@ def _no_header(name: str, wanted: Sequence[Collection[str]], rows: list[list[str
     if not any(rows):
         return InputError(f"{name} is empty. Check that it is the right file.")
     likely = max(rows, key=lambda cells: (sum(_has(names, cells) for names in wanted), min(len(cells), 2)))
-    missing = next(names for names in wanted if not _has(names, likely))
+    missing = next((names for names in wanted if not _has(names, likely)), wanted[0])  # `rows` are shortened
     names = list(missing) if isinstance(missing, Sequence) else sorted(missing)
     others = f" (or {first_few(names[1:], 4)})" if names[1:] else ""
     return InputError(

@@ -41,6 +41,12 @@ def test_a_number_too_long_for_python_is_named(tmp_path):
         list(read_concepts([path]))
 
 
+def test_a_long_cell_that_starts_like_a_header_is_none(tmp_path):
+    (path := tmp_path / "input").write_text(f"id{'>' * 300},name\n1,gout\n")
+    with pytest.raises(InputError, match='no column "id"'):
+        list(read_concepts([path]))
+
+
 def test_half_a_character_does_not_reach_the_kb():
     assert listed(["a\udcff"]).values == ("a\ufffd",)
     with pytest.raises(UsageError, match="no text"):

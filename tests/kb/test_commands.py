@@ -29,6 +29,7 @@ def test_the_vocabulary_is_not_overwritten_by_its_subset(sublink):
     assert Path("a.csv").read_text() == "id,name\nA:1,Warfarin\n"
 
 
+@pytest.mark.usefixtures("hospital")  # which embeds the whole KB
 def test_a_subset_stands_alone_as_a_kb(sublink, hospital_csv, links):
     run = sublink("kb", "subset", "type:drug or ids:H:20", "--kb", hospital_csv, "-o", "small")
     assert (run.code, "Embedding" in run.err) == (0, False)

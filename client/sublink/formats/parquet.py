@@ -1,5 +1,6 @@
 """Parquet: a row is a document on the way in, and a mention on the way out. Needs the `batch` extra."""
 
+import io
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO
@@ -63,9 +64,6 @@ def write(results: Iterable[Result], out: IO[bytes]) -> None:
 
 
 def _documents(file: pq.ParquetFile, name: str, columns: Columns) -> Iterator[Document | InputError]:
-    for group in map(file.metadata.row_group, range(file.num_row_groups)):
-        chunks = list(map(group.column, range(group.num_columns)))
-        refuse_bomb(name, sum(c.total_compressed_size for c in chunks), group.total_byte_size)
     found = table_columns(name, file.schema_arrow.names, columns)
     rows = (row for batch in file.iter_batches(256, use_threads=False) for row in batch.to_pylist())
     for number, row in enumerate(rows, 1):
@@ -81,8 +79,10 @@ def _documents(file: pq.ParquetFile, name: str, columns: Columns) -> Iterator[Do
 def read(source: Source, columns: Columns) -> Iterator[Document | InputError]:
     with source.seekable() as seekable:
         try:
-            yield from _documents(
-                pq.ParquetFile(seekable, buffer_size=1 << 20, pre_buffer=False), source.name, columns
-            )
+            file = pq.ParquetFile(seekable, buffer_size=1 << 20, pre_buffer=False)
+            # Not by column: pyarrow aborts the process when it is asked for a damaged column's metadata.
+            unpacked = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
+            refuse_bomb(source.name, seekable.seek(0, io.SEEK_END), unpacked)
+            yield from _documents(file, source.name, columns)
         except (pa.ArrowException, ValueError, OverflowError) as error:
             raise InputError(f"{source.name} is not a whole Parquet file ({error}). Copy it again.") from None
