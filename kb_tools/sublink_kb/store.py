@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -24,9 +25,12 @@ class Origin(msgspec.Struct, frozen=True):
     spotted: bool  # whether the subset asked for concepts that the tagger has no type for
 
 
-class KBManifest(msgspec.Struct, frozen=True):
+class _Versioned(msgspec.Struct, frozen=True):
     format: int
-    id: str  # a digest of the concepts
+
+
+class KBManifest(_Versioned, frozen=True):
+    id: Annotated[str, msgspec.Meta(pattern=r"\A\w+\Z")]  # a digest of the concepts, which names folders
     name: str
     thresholds: dict[str, dict[str, float]] = {}  # by paradigm, then by mode
     origin: Origin | None = None
@@ -42,15 +46,12 @@ class KB:
                 f"{path} is not a compiled KB: it has no {MANIFEST}. Make one with: sublink kb build"
             )
         try:
-            self.manifest = msgspec.json.decode((path / MANIFEST).read_bytes(), type=KBManifest)
-            if self.manifest.format > FORMAT:
-                raise InputError(
-                    f"{path} has KB format {self.manifest.format}, from a newer sublink. Upgrade."
-                )
+            content = (path / MANIFEST).read_bytes()
+            if (version := msgspec.json.decode(content, type=_Versioned).format) > FORMAT:
+                raise InputError(f"{path} has KB format {version}, from a newer sublink. Upgrade.")
+            self.manifest = msgspec.json.decode(content, type=KBManifest)
             self.ids, self.names = Strings(path / "ids"), Strings(path / "names")
-            self.first_name: Rows = load(
-                path / "names", "first"
-            )  # a concept's names run up to the next one's
+            self.first_name: Rows = load(path / "names", "first")  # its names run up to the next concept's
             self.concept_of_name: Rows = load(path / "names", "concept")
             self.by_id, self.by_name = Lookup(path / "by-id"), Lookup(path / "by-name")
             self.parents = Lists(path / "parents")

@@ -113,7 +113,7 @@ def test_a_batch_folder_takes_a_new_file_and_keeps_its_shards(stored, tmp_path, 
 @pytest.mark.parametrize(("kind", "option"), [("kb", "kb"), ("bundle", "models")])
 def test_a_later_format_asks_for_an_upgrade_and_is_left_alone(stored, kind, option):
     manifest = stored(f"{kind}-1") / f"{kind}.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 1000}))
+    manifest.write_text(json.dumps({"format": 1000, "id": ["of another shape"]}))
     before = content(manifest.parent)
     with pytest.raises(SublinkError, match="format 1000, from a newer sublink"):
         Linker(**{option: manifest.parent})
