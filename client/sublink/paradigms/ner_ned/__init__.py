@@ -57,7 +57,6 @@ def _reading(proposal: Proposal, query: Query, answer: Answer, resolver: Resolve
         "chemical": query.type == "Chemical",
         "exact chemical": answer.exact and query.type == "Chemical",
         "repeat": not proposal.probability and not proposal.is_short,
-        "one letter": len(proposal.written.text) == 1,
         "words": log(proposal.written.text.count(" ") + 1),
         "letters": log(len(proposal.written.text)),
     }
