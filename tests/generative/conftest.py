@@ -186,6 +186,7 @@ def bases(torch, tmp_path_factory):
     sizes = {"d_model": 48, "d_kv": 12, "d_ff": 64, "num_layers": 1, "num_heads": 4}
     t5_model = T5ForConditionalGeneration(T5Config(len(t5), **sizes, decoder_start_token_id=0))
     sizes = {"n_positions": 400, "n_embd": 48, "n_layer": 2, "n_head": 4, "n_inner": 64}
+    sizes |= {"initializer_range": 0.1, "tie_word_embeddings": False}  # it learns to copy sooner so
     gpt_model = GPT2LMHeadModel(GPT2Config(len(gpt), **sizes, bos_token_id=0, eos_token_id=0))
     for style, parts in {"t5": (t5, t5_model), "gpt": (gpt, gpt_model)}.items():
         for part in parts:
@@ -213,8 +214,7 @@ def answerers(sublink, bases, corpus, indexed, kb, tmp_path_factory):
     def make(style):
         folder = tmp_path_factory.mktemp(style)
         data = corpus, "--topics", indexed, "--kb", kb, "--base", bases / style, "--vocabulary-size", 500
-        epochs = {"t5": 40, "gpt": 80}[style]
-        options = "--epochs", epochs, "--batch-size", 384, "--learning-rate", 4e-3, "--dropout", 0
+        options = "--epochs", 40, "--batch-size", 384, "--learning-rate", 4e-3, "--dropout", 0
         sublink("train", "text-to-text", *data, *options, "--device", "cpu", "-o", folder / "checkpoint")
         sublink("export", "--generator", folder / "checkpoint", "-o", folder / "bundle")
         return folder

@@ -125,6 +125,16 @@ def test_a_generator_refuses_the_prompts_that_it_does_not_have(answerers, bundle
         generate(open_generator(Bundle(bundle), "fp32", cpu_graph), [Prompt(TEXT, task="topics")])
 
 
+def test_a_gpt_whose_head_is_its_table_of_tokens_passes_the_parity_check(sublink, answerers, tmp_path):
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    source = answerers("gpt") / "checkpoint"
+    AutoModelForCausalLM.from_pretrained(source, tie_word_embeddings=True).save_pretrained(tmp_path / "tied")
+    AutoTokenizer.from_pretrained(source).save_pretrained(tmp_path / "tied")
+    sublink("export", "--generator", tmp_path / "tied", "--compact", "-o", tmp_path / "bundle")
+    assert Bundle(tmp_path / "bundle").model("generator").style == "gpt"
+
+
 def test_an_untaught_gpt_is_not_exported(sublink, bases, tmp_path):
     with pytest.raises(InputError, match="sublink train text-to-text"):
         sublink("export", "--generator", bases / "gpt", "-o", tmp_path / "bundle")
@@ -149,9 +159,14 @@ def test_a_pruned_vocabulary_keeps_the_vectors_of_used_pieces_and_can_spell_the_
     from sublink_export.training.pruning import prune_vocabulary
 
     model, old = load_answerer(str(bases / style), layers=None, dropout=0)
-    before = model.get_input_embeddings().weight.data[old(TEXT).input_ids]
+
+    def vectors(tokenizer):
+        tables = model.get_input_embeddings(), model.get_output_embeddings()
+        return [table.weight.data[tokenizer(TEXT).input_ids].tolist() for table in tables]
+
+    before = vectors(old)
     new = prune_vocabulary(model, old, [TEXT], size=100, always='"')
-    assert model.get_output_embeddings().weight.data[new(TEXT).input_ids].equal(before)
+    assert vectors(new) == before
     assert len(new.tokenize("a zebra")) > len(old.tokenize("a zebra"))
     assert new.decode(new("a zebra", add_special_tokens=False).input_ids) == "a zebra"
     assert model.config.eos_token_id == new.eos_token_id

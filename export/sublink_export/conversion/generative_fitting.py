@@ -4,6 +4,7 @@ from collections import Counter
 
 from sublink.backends.onnx import OnnxBackend
 from sublink.bundle import Bundle, Model
+from sublink.decoding.wording import GPT, T5
 from sublink.document import Document
 from sublink.evaluation.linking import Judge
 from sublink.evaluation.sweep import Scored, best_threshold
@@ -16,12 +17,14 @@ from sublink_kb.parallel import ordered_map
 from sublink_kb.subset import select
 
 _COMMON = 0.1  # a type with this share of the links stands in for a user's subset
-_TEXT_TO_TEXT = -2.0  # its scores add two log-likelihoods, so another generator's thresholds are too strict
+_BY_STYLE = {T5: -2.0, GPT: -0.5}  # their scores are not on the scale of another generator's
 
 
 def usual_thresholds(generator: Model) -> dict[str, dict[str, float]]:
     """Those that a new generator brings along where there is no dev corpus."""
-    return {"generative": dict.fromkeys(("prune", "threshold"), _TEXT_TO_TEXT)} if generator.style else {}
+    if not generator.style:
+        return {}
+    return {"generative": dict.fromkeys(("prune", "threshold"), _BY_STYLE[generator.style])}
 
 
 def _scored(

@@ -56,12 +56,11 @@ class TextToText:
         self, ner_ned: NerNed, document: Sentences, first: dict[str, Marked], view: View
     ) -> dict[str, _Named]:
         longs = {written: document.glossary.expand(written) for written in first}
-        queries = [Query(long, kind) for long in longs.values() for kind in self._types]
-        answers, named = ner_ned.resolver(view).resolve(queries), {}
+        kinds = [kind for kind in ner_ned.types if kind in self._types] or ner_ned.types
+        queries = {long: [Query(long, kind) for kind in kinds] for long in longs.values()}
+        answers, named = ner_ned.resolver(view).resolve(q for each in queries.values() for q in each), {}
         for written, long in longs.items():
-            best = max(
-                (answers[Query(long, kind)] for kind in self._types), key=lambda a: (a.exact, a.chance)
-            )
+            best = max((answers[query] for query in queries[long]), key=lambda a: (a.exact, a.chance))
             via: Via = "abbreviation" if long != written else "name" if best.exact else "similar"
             if best.concepts:
                 named[written] = _Named(best.concepts, log(max(best.chance, _LEAST)), via)
