@@ -57,7 +57,7 @@ def _reading(proposal: Proposal, query: Query, answer: Answer, resolver: Resolve
         "chemical": query.type == "Chemical",
         "exact chemical": answer.exact and query.type == "Chemical",
         "repeat": not proposal.probability and not proposal.is_short,
-        "words": log(proposal.written.text.count(" ") + 1),
+        "words": log(len(proposal.written.text.split()) or 1),
         "letters": log(len(proposal.written.text)),
     }
     if proposal.partner is not None:
