@@ -24,9 +24,10 @@ _HEADS = 4  # of the starter's name encoder
 
 
 def train_tagger(base: str, corpus: Path, folder: Path) -> Path:
-    """One pass is enough to find a realistic number of mentions, which is all that speed depends on."""
+    """A quarter of a pass is enough to find a realistic number of mentions, which is all that speed depends on."""
     if not (folder / "model.safetensors").exists():
-        command = ["train", "tagger", str(corpus), "--base", base, "--epochs", "1", "-o", str(folder)]
+        schedule = ["--epochs", "0.25", "--batch-size", "512", "--learning-rate", "1e-4"]
+        command = ["train", "tagger", str(corpus), "--base", base, *schedule, "-o", str(folder)]
         subprocess.run([sys.executable, "-m", "sublink", *command], check=True)
     return folder
 
