@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from sublink.abbreviations import find_definitions
+from sublink.abbreviations import find_definitions, singular
 from sublink.document import Document
 from sublink.sentences import split_sentences
 
@@ -66,7 +66,7 @@ def _long_forms(
 ) -> dict[str, str]:
     defined: dict[str, str] = {}
     for short, _, start, end in find_definitions(text, sentences):
-        short = short[:-1] if len(short) > 2 and short[-1] == "s" and short[-2].isupper() else short
+        short = singular(short)
         # MPTP is better known than its long form. A shorter form means too many things to be trusted.
         if start is not None and len(defined) < _MAX_ABBREVIATIONS and not (len(short) > 3 and known(short)):
             defined.setdefault(short, text[start:end])
