@@ -72,6 +72,8 @@ class Bundle:
             raise self._damaged(MANIFEST, str(error)) from None
         if not self.manifest.weights.keys() >= {"concept", "span"}:
             raise self._damaged(MANIFEST, "it has no weights for the scores")
+        if any(model.members and not model.labels for model in self.manifest.models.values()):
+            raise self._damaged(MANIFEST, "its ensemble has no labels")
 
     @cached_property
     def id(self) -> str:

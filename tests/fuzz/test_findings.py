@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from sublink import SublinkError
+from sublink import Linker, SublinkError
 from sublink.bundle import Bundle
 from sublink.serving.request import read_job
 from sublink_kb.errors import InputError, UsageError
@@ -73,3 +73,27 @@ def test_a_bundle_s_manifest_cannot_name_a_path_or_an_absurd_size(tmp_path, fiel
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {field: value}))
     with pytest.raises(InputError, match=rf"is damaged: .*\$\.{field}"):
         Bundle(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("version", "place", "change", "cause"),
+    [
+        (1, ["tagger"], {"width": 32}, "tagger 32 tokens in a row, but the graph has 64"),
+        (1, ["encoder"], {"width": 128}, "encoder 128 tokens in a row"),
+        (1, ["tagger"], {"labels": ["O", "B-Gene", "I-Gene"]}, "tagger 3 labels, but the graph has 5"),
+        (2, ["tagger", "members", 1], {"labels": []}, "tagger2 0 labels"),
+        (2, ["tagger"], {"labels": []}, "ensemble has no labels"),
+    ],
+)
+def test_a_manifest_that_disagrees_with_its_graph_is_damaged(tmp_path, version, place, change, cause):
+    fixtures = Path(__file__).parents[1] / "fixtures"
+    models, kb = (shutil.copytree(fixtures / name, tmp_path / name) for name in (f"bundle-{version}", "kb-1"))
+    Linker(models=models, kb=kb, device="cpu")  # so that the graphs are cached
+    manifest = json.loads((models / "bundle.json").read_text())
+    model = manifest["models"]
+    for step in place:
+        model = model[step]
+    model.update(change)
+    (models / "bundle.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=f"bundle.json is damaged: .*{cause}"):
+        Linker(models=models, kb=kb, device="cpu")
