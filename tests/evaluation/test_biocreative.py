@@ -88,3 +88,10 @@ def test_a_parents_file_takes_bare_ids_and_must_be_json(tmp_path):
     (tmp_path / "parents.json").write_text("D001241\tD012459\n")
     with pytest.raises(SublinkError, match="holds no parents"):
         read_parents(tmp_path / "parents.json")
+
+
+@pytest.mark.parametrize(("filler", "times"), [(" ", 64_000_000), ('"b",', 4_000_000)])
+def test_a_parents_file_has_a_limit(tmp_path, filler, times):
+    (tmp_path / "parents.json").write_text(f'{{"a": [{filler * times}"b"]}}')
+    with pytest.raises(SublinkError, match="over 64,000,000 characters or 4,000,000 values"):
+        read_parents(tmp_path / "parents.json")

@@ -8,6 +8,7 @@ import msgspec
 from sublink_kb.concept import curie
 from sublink_kb.errors import InputError
 from sublink_kb.files import open_source
+from sublink_kb.limits import MAX_PARTS, MAX_RECORD, has_too_many_values
 from sublink_kb.store import KB
 
 Parents = Callable[[str], Sequence[str] | None]  # None for an id that the hierarchy lacks
@@ -26,12 +27,18 @@ def parents_in(kb: KB) -> Parents:
 def read_parents(path: Path) -> Parents:
     """A JSON object that gives each id the list of its parents, as the track published it."""
     with open_source(path) as source:
-        try:
-            listed = msgspec.json.decode(source.text().read(), type=dict[str, list[str]])
-        except msgspec.DecodeError as error:
-            raise InputError(
-                f'{path} holds no parents ({error}). Give JSON such as {{"MESH:D001241": ["MESH:D012459"]}}.'
-            ) from None
+        content = source.text().read(MAX_RECORD + 1)
+    if len(content) > MAX_RECORD or has_too_many_values(content):
+        raise InputError(
+            f"{path} has over {MAX_RECORD:,} characters or {MAX_PARTS:,} values. "
+            "Leave --parents out to use the KB's hierarchy."
+        )
+    try:
+        listed = msgspec.json.decode(content, type=dict[str, list[str]])
+    except msgspec.DecodeError as error:
+        raise InputError(
+            f'{path} holds no parents ({error}). Give JSON such as {{"MESH:D001241": ["MESH:D012459"]}}.'
+        ) from None
     tops: dict[str, list[str]] = {curie(parent): [] for parents in listed.values() for parent in parents}
     return (tops | {curie(child): list(map(curie, parents)) for child, parents in listed.items()}).get
 
