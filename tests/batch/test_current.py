@@ -1,10 +1,5 @@
-import shutil
-from pathlib import Path
-
 import pytest
 
-from sublink.batch.folder import Folder
-from sublink.batch.locations import locate
 from tests.batch.runs import citation, deletion, query, sublink, write_pubmed
 
 LITHIUM, WARFARIN, HEPARIN = "Rats got lithium.", "Rats got warfarin.", "Rats got heparin."
@@ -52,13 +47,3 @@ def test_the_view_gives_each_pmids_current_state(updated, pmid):
     concepts = [row[0] for row in query(updated, f"SELECT concept FROM current_mentions WHERE id = '{pmid}'")]
     expected = HISTORIES[pmid][-1]
     assert (versions, concepts) == (([(expected[0], 2020)], expected[1]) if expected else ([], []))
-
-
-def test_a_folder_of_format_1_still_opens(tmp_path):
-    """The stored folder is never made again: every later release must read it as it is."""
-    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "old")
-    [receipt] = Folder(locate(str(folder))).receipts()
-    assert (receipt.source, receipt.documents, receipt.deletions, receipt.mentions) == ("a.xml", 1, 1, 1)
-    assert query(folder, "SELECT id, concept FROM current_mentions") == [("1", "T:1")]
-    shutil.copy(Path(__file__).parents[2] / "client/sublink/batch/current.sql", folder)
-    assert query(folder, "SELECT id, concept FROM current_mentions") == [("1", "T:1")]

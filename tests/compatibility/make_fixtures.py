@@ -1,4 +1,4 @@
-"""Write a tiny bundle, KB and batch folder with the real commands, for a format version that is new.
+"""Write a tiny bundle, KB, topic ranker and batch folders, for a format version that is new.
 
     python -m tests.compatibility.make_fixtures
 
@@ -12,9 +12,14 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from sublink import bundle
+import msgspec
+
+from sublink import Linker, bundle, read
 from sublink.batch import folder
 from sublink.cli import app
+from sublink.topics import ranker
+from sublink.topics.counting import Example, count_habits
+from sublink.topics.evidence import Gatherer
 from sublink_kb import store
 from sublink_kb.building import store_thresholds
 
@@ -92,6 +97,22 @@ def ensemble_and_text_to_text(out: Path) -> None:
 BUNDLES = {1: every_role, 2: ensemble_and_text_to_text}  # what each format brought
 
 
+def write_ranker(out: Path) -> None:
+    """The starter's network, with a tiny corpus's counts. With a manifest, it is laid over bundle-1."""
+    linker = Linker(kb="kb", models="bundle", device="cpu")
+    kb, examples = linker._kb, []
+    for result in linker.link_many(read("abstracts.xml")):
+        topic = kb.find_id(result.mentions[0].concept)
+        examples.append(Example(Gatherer(kb)(result, spot=True, overrides=None), frozenset([topic]), 1))
+    stored = msgspec.structs.replace(ranker._read(bundle.Bundle()), habits=count_habits(examples * 9, kb))
+    whole, base = Path(shutil.copytree("bundle", "ranking")), linker._bundle.manifest
+    (whole / ranker.FILE).write_bytes(stored.to_bytes())
+    bundle.write_manifest(whole, base.models, base.weights, base.thresholds)
+    out.mkdir()
+    for name in (ranker.FILE, bundle.MANIFEST):
+        shutil.copy(whole / name, out)
+
+
 def main() -> None:
     models, kb = FIXTURES / f"bundle-{bundle.FORMAT}", FIXTURES / f"kb-{store.FORMAT}"
     linked = FIXTURES / f"batch-{folder.FORMAT}"
@@ -110,6 +131,11 @@ def main() -> None:
         shutil.copytree(kb, "kb")
         if not linked.exists():
             run("batch base.xml update.xml --kb kb --models bundle --device cpu --workers 1 -o", linked)
+        if not (topics := FIXTURES / f"topics-{ranker.FORMAT}").exists():
+            write_ranker(topics)
+        if not (indexed := FIXTURES / f"batch-{folder.FORMAT}-topics").exists():
+            shutil.copytree(FIXTURES / "topics-1", "bundle", dirs_exist_ok=True)
+            run("batch abstracts.xml --topics --kb kb --models bundle --device cpu --workers 1 -o", indexed)
     for lock in FIXTURES.rglob("*.lock"):
         lock.unlink()
 

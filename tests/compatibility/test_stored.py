@@ -7,16 +7,18 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from sublink import Linker, SublinkError, bundle
+from sublink import Indexer, Linker, SublinkError, bundle, read
 from sublink.batch import folder
+from sublink.batch.locations import locate
+from sublink.topics import ranker
 from sublink_kb import store
 from sublink_kb.concept import Concept
 from tests.batch.runs import citation, query, sublink, write_pubmed
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-KBS, BUNDLES, BATCHES = (
+KBS, BUNDLES, BATCHES, RANKERS = (
     [f"{kind}-{version}" for version in range(1, module.FORMAT + 1)]
-    for kind, module in (("kb", store), ("bundle", bundle), ("batch", folder))
+    for kind, module in (("kb", store), ("bundle", bundle), ("batch", folder), ("topics", ranker))
 )
 CURRENT = "SELECT id, start, text, concept FROM current_mentions ORDER BY ALL"
 LINKED = [
@@ -30,6 +32,12 @@ LINKED = [
 @pytest.fixture
 def stored(tmp_path):
     return lambda name: shutil.copytree(FIXTURES / name, tmp_path / name)
+
+
+@pytest.fixture
+def ranking(stored):
+    """A stored ranker, with the rest of its bundle."""
+    return lambda name: shutil.copytree(FIXTURES / name, stored("bundle-1"), dirs_exist_ok=True)
 
 
 def content(path):
@@ -92,6 +100,9 @@ def test_a_bundle_links_what_it_was_trained_on(stored, name, paradigm):
 @pytest.mark.parametrize("name", BATCHES)
 def test_a_batch_folder_answers_under_its_own_views_and_today_s(stored, name):
     linked = stored(name)
+    receipts = folder.Folder(locate(str(linked))).receipts()
+    counts = [(r.source, r.documents, r.deletions, r.mentions) for r in receipts]
+    assert counts == [("base.xml", 3, 0, 6), ("update.xml", 1, 1, 2)]
     assert query(linked, CURRENT) == LINKED
     shutil.copy(Path(folder.__file__).with_name(folder.VIEWS), linked)
     assert query(linked, CURRENT) == LINKED
@@ -108,6 +119,34 @@ def test_a_batch_folder_takes_a_new_file_and_keeps_its_shards(stored, tmp_path, 
     for table in ("documents", "mentions"):
         old, today = (pq.read_schema(linked / table / f"{source}.xml.parquet") for source in ("base", "z"))
         assert set(old) <= set(today)
+
+
+@pytest.mark.parametrize("name", RANKERS)
+def test_a_topic_ranker_gives_the_scores_that_it_gave(stored, ranking, name):
+    """They move if a feature changes its meaning or its place."""
+    indexer = Indexer(Linker(kb=stored("kb-1"), models=ranking(name), device="cpu"))
+    found = indexer.index_many(read(FIXTURES / "sources/abstracts.xml"))
+    topics = [(topic.concept, topic.score) for article in found for topic in article.topics]
+    assert topics == [("X:2", pytest.approx(0.4439, abs=0.01)), ("X:3", pytest.approx(0.4724, abs=0.01))]
+
+
+@pytest.mark.parametrize("name", BATCHES)
+def test_a_batch_folder_keeps_its_topics_and_takes_more(stored, ranking, tmp_path, name):
+    linked, old = stored(f"{name}-topics"), stored("sources") / "abstracts.xml"
+    current = "SELECT id, rank, concept, named, mentions[2].text FROM current_topics ORDER BY ALL"
+    topics = [("1", 1, "X:2", True, "lithium"), ("2", 1, "X:3", True, "heparin")]
+    assert query(linked, current) == topics
+    (new := tmp_path / "z.xml").write_text(old.read_text().replace(">2</PMID>", ">3</PMID>"))
+    flags = "--kb", stored("kb-1"), "--models", ranking("topics-1"), "--device", "cpu", "--workers", 1
+    sublink("batch", old, new, "--topics", "-o", linked, *flags)
+    topics.append(("3", 1, "X:3", True, "heparin"))
+    assert query(linked, current) == topics
+    assert content(FIXTURES / f"{name}-topics").items() <= content(linked).items()
+    before, today = (pq.read_schema(linked / "topics" / f"{file.name}.parquet") for file in (old, new))
+    assert set(before) <= set(today)
+    views = (Path(folder.__file__).with_name(part).read_text() for part in (folder.VIEWS, "topics.sql"))
+    (linked / folder.VIEWS).write_text("".join(views))
+    assert query(linked, current) == topics
 
 
 @pytest.mark.parametrize(("kind", "option"), [("kb", "kb"), ("bundle", "models")])
