@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 
 from sublink_kb.columns import Mask
 from sublink_kb.row_reader import RowReader
-from sublink_kb.vectors import Codes, Floats
+from sublink_kb.vectors import Codes, Floats, cosines
 
 FILE = "names.pq.faiss"
 _SHARE, _FEWEST, _MOST = 1 / 3, 250_000, 2_100_000  # a search scans this share of the names, within these
+# Where that is over a million, a tenth of the scan comes first. A name as close as this is seldom beaten.
+_LONG_SCAN, _CLOSE = 1_000_000, 0.8
 _SHORTLIST = 64
 _SAMPLE_PER_LIST = 40  # FAISS warns of fewer
 _CHUNK = 1 << 15
@@ -69,12 +71,22 @@ class CompressedSearch:
         self._selector = None if names.all() else faiss.IDSelectorBitmap(self._bitmap)
         share = share or min(max(_SHARE * len(names), _FEWEST), _MOST) / int(np.count_nonzero(names))
         self._probes = min(index.nlist, int(share * index.nlist) + 1)
+        self._in_two = self._probes / index.nlist * len(names) > _LONG_SCAN
         self.bytes = self._bitmap.nbytes
 
     def search(self, queries: Floats, k: int) -> NDArray[np.int64]:
+        if not self._in_two:
+            return self._scan(queries, k, self._probes)
+        rows = self._scan(queries, k, self._probes // 10 + 1)
+        far = (rows[:, -1] < 0) | (cosines(queries.astype(np.int8), self._codes[rows[:, :1]])[:, 0] < _CLOSE)
+        if far.any():
+            rows[far] = self._scan(queries[far], k, self._probes)
+        return rows
+
+    def _scan(self, queries: Floats, k: int, probes: int) -> NDArray[np.int64]:
         import faiss
 
-        parameters = faiss.SearchParametersIVF(nprobe=self._probes, sel=self._selector)
+        parameters = faiss.SearchParametersIVF(nprobe=probes, sel=self._selector)
         rows = self._index.search(queries, max(_SHORTLIST, 3 * k), params=parameters)[1]
         products = np.einsum("nd,nkd->nk", queries, self._codes[rows].astype(np.float32))
         order = np.lexsort((rows, np.where(rows < 0, np.inf, -products)))

@@ -51,3 +51,16 @@ def test_a_search_does_not_depend_on_its_batch(clustered):
     index, queries = clustered
     alone = [index.search(query[None], 12)[0][0].tolist() for query in queries[:50]]
     assert index.search(queries, 12)[0][:50].tolist() == alone
+
+
+def test_a_long_scan_stops_early_only_for_a_name_that_is_close(clustered, monkeypatch):
+    index, near = clustered
+    far = unit(np.random.default_rng(2).normal(size=(40, 32)))
+    queries, everything = to_codes(np.concatenate([near, far]), index.scale).astype("f"), np.ones(COUNT, bool)
+    whole = compressed.CompressedSearch(index._compressed, index._rows, everything).search(queries, 5)
+    monkeypatch.setattr(compressed, "_LONG_SCAN", 0)
+    search = compressed.CompressedSearch(index._compressed, index._rows, everything)
+    rows = search.search(queries, 5)
+    assert rows[len(near) :].tolist() == whole[len(near) :].tolist()
+    assert np.mean(rows[:, 0] == whole[:, 0]) >= 0.97
+    assert rows[-60:].tolist() == [search.search(query[None], 5)[0].tolist() for query in queries[-60:]]
