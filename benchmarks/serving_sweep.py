@@ -40,10 +40,13 @@ def by_perf_analyzer(server: str, texts: list[str], requests: int, concurrency: 
             f"--concurrency-range={concurrency}",
             f"--request-count={requests}",
         )
-        (row,) = perf_analyzer(server, "link", data, *flags)
-    return Point(
-        concurrency, float(row["Inferences/Second"]), [float(row[f"p{p} latency"]) / 1e3 for p in PERCENTILES]
-    )
+        profile = Path(folder, "profile.json")
+        (row,) = perf_analyzer(server, "link", data, *flags, f"--profile-export-file={profile}")
+        sent = json.loads(profile.read_text())["experiments"][0]["requests"]
+    # Its own rate divides by whole seconds, which is too coarse for a short run.
+    nanoseconds = max(r["response_timestamps"][-1] for r in sent) - min(r["timestamp"] for r in sent)
+    latencies = [float(row[f"p{p} latency"]) / 1e3 for p in PERCENTILES]
+    return Point(concurrency, 1e9 * len(sent) / nanoseconds, latencies)
 
 
 def from_python(link: Callable[[str], object], texts: list[str], requests: int, concurrency: int) -> Point:

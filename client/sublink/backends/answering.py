@@ -42,7 +42,7 @@ def _normalize(model: Seq2Seq, wording: Wording, prompts: Sequence[Prompt]) -> I
     sources = [wording.normalizing(prompts[number].text, start, end) for number, (start, end, _) in asked]
     tries = [Naming(name_tokens(model.packer, span.names), wording.end) for _, span in asked]
     for (number, span), (best,) in zip(asked, model.decode(sources, tries, beams=1, margin=0), strict=True):
-        yield Marked(number, span.start, span.end, best.state, best.score / (len(best.tokens) - 1))
+        yield Marked(number, span.start, span.end, best.state, best.score / max(len(best.tokens) - 1, 1))
 
 
 def answer(model: Seq2Seq, prompts: Sequence[Prompt]) -> list[Marked]:
