@@ -24,7 +24,7 @@ _HEADS = 4  # of the starter's name encoder
 
 
 def train_tagger(base: str, corpus: Path, folder: Path) -> Path:
-    """A quarter of a pass is enough to find a realistic number of mentions, which is all that speed depends on."""
+    """A short training is enough: a baseline's speed depends on its shape, and a little on its mentions."""
     if not (folder / "model.safetensors").exists():
         schedule = ["--epochs", "0.25", "--batch-size", "512", "--learning-rate", "1e-4"]
         command = ["train", "tagger", str(corpus), "--base", base, *schedule, "-o", str(folder)]
