@@ -11,7 +11,7 @@ from sublink.serving.repository import Repository
 from tests.serving.conftest import ask, serve  # noqa: F401
 
 TEXTS = [
-    "Lithium caused tremor in BRCA1 carriers. Acute renal failure followed heparin (5 mg/kg).",
+    "In BRCA1 carriers, lithium led to tremor. Acute renal failure followed heparin (5 mg/kg).",
     "",
     "\u200c",
     "a,b;" * 1100 + " heparin",  # too many rows for the starter, but not for the other member
