@@ -1,10 +1,12 @@
 """Making inputs, running the real command, and reading a batch folder back."""
 
 import gzip
+import re
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import duckdb
 import psutil
@@ -20,6 +22,8 @@ T:6,asthma,Disease
 """
 DRUGS, DISEASES = ("lithium", "warfarin", "heparin"), ("tremor", "hypotension", "asthma")
 FILES, PER_FILE = 6, 100
+_PAGE = (Path(__file__).parents[2] / "docs/batch.md").read_text("utf-8")
+QUERIES = re.findall(r"```sql\n(.*?)```", _PAGE, re.S)
 
 
 def citation(pmid, title, version=1):

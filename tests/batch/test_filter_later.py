@@ -1,13 +1,7 @@
-import re
-from pathlib import Path
-
 import pytest
 
-from tests.batch.runs import citation, query, sublink, write_pubmed
+from tests.batch.runs import QUERIES, citation, query, sublink, write_pubmed
 
-QUERIES = re.findall(
-    r"```sql\n(.*?)```", (Path(__file__).parents[2] / "docs/batch.md").read_text("utf-8"), re.S
-)
 TITLES = {
     1: "Indomethacin induced hypotension in rats.",
     2: "The patients received indomethacin. Years later, some had hypotension.",
@@ -43,6 +37,6 @@ def test_joining_with_a_subsets_table_equals_a_prune_run(top, subset, table):
 
 def test_the_pages_queries_run(top, monkeypatch):
     monkeypatch.chdir(top)
-    papers, receipts = (query(top / "linked", sql) for sql in QUERIES)
+    papers, receipts = (query(top / "linked", sql) for sql in QUERIES if "current_topics" not in sql)
     assert papers == [("1", "Hypotension", "Indomethacin"), ("4", "Myocardial Infarction", "Warfarin")]
     assert '"documents":5' in receipts[0][1]

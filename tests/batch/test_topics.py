@@ -1,6 +1,6 @@
 import pytest
 
-from tests.batch.runs import deletion, query, shards, write_pubmed
+from tests.batch.runs import QUERIES, deletion, query, shards, write_pubmed
 
 TOPICS = "SELECT id, rank, concept, named, len(mentions), mentions[1].text FROM current_topics ORDER BY ALL"
 
@@ -8,7 +8,8 @@ TOPICS = "SELECT id, rank, concept, named, len(mentions), mentions[1].text FROM 
 def paper(pmid, drug):
     abstract = f"Rats got {drug} for a week. Tremor was frequent with {drug}."
     return (
-        f"<PubmedArticle><MedlineCitation><PMID>{pmid}</PMID><Article><ArticleTitle>Effects of {drug}."
+        f"<PubmedArticle><MedlineCitation><PMID>{pmid}</PMID><Article><Journal><JournalIssue><PubDate>"
+        f"<Year>2020</Year></PubDate></JournalIssue></Journal><ArticleTitle>Effects of {drug}."
         f"</ArticleTitle><Abstract><AbstractText>{abstract}</AbstractText></Abstract></Article>"
         "</MedlineCitation></PubmedArticle>"
     )
@@ -26,6 +27,8 @@ def test_topics_follow_revisions_and_are_part_of_the_resume_check(batch, inputs,
     expected = [("1", 1, "T:1", True, 3, "lithium"), ("2", 1, "T:2", True, 3, "warfarin")]
     assert query(out, TOPICS) == expected
     assert query(out, "SELECT count(*) FROM current_mentions WHERE concept = 'T:1'") == [(3,)]
+    (documented,) = (sql for sql in QUERIES if "current_topics" in sql)
+    assert sorted(query(out, documented)) == [("lithium", 1), ("warfarin", 1)]
 
     (out / "topics/b.xml.parquet").write_bytes(b"cut short")
     (out / "topics/orphan.parquet").write_bytes(b"left by a crash")
